@@ -1,0 +1,70 @@
+# The public API. `__init__.py` reads this list, and imports each name at its first use.
+
+from . import wording as wording
+from .api import rescore as rescore, scan as scan, train as train
+from .arrays import (
+    Array as Array,
+    Arrays as Arrays,
+    BoolArray as BoolArray,
+    FloatArray as FloatArray,
+    IntArray as IntArray,
+)
+from .cache import cache_folder as cache_folder
+from .capabilities import (
+    Documented as Documented,
+    Loss as Loss,
+    Predicts as Predicts,
+    Released as Released,
+    Trainable as Trainable,
+)
+from .commands import (
+    overwrite_option as overwrite_option,
+    set_option as set_option,
+    show_report as show_report,
+    trust_code_option as trust_code_option,
+)
+from .contexts import (
+    Answers as Answers,
+    CheckContext as CheckContext,
+    Difference as Difference,
+    Evidence as Evidence,
+    ProbeContext as ProbeContext,
+    Scores as Scores,
+    Sibling as Sibling,
+    TargetContext as TargetContext,
+    TrainingJob as TrainingJob,
+    Truth as Truth,
+)
+from .errors import (
+    ExitCode as ExitCode,
+    InputError as InputError,
+    NotApplicableError as NotApplicableError,
+    abridge as abridge,
+    suggest as suggest,
+)
+from .files import replacing as replacing, unused_folder as unused_folder
+from .hashing import digest as digest, file_digest as file_digest
+from .hooks import hookimpl as hookimpl
+from .labels import encode_labels as encode_labels
+from .options import (
+    ExistingFile as ExistingFile,
+    Fraction as Fraction,
+    Options as Options,
+    RecipePath as RecipePath,
+    merge as merge,
+)
+from .records import Records as Records, fingerprint as fingerprint
+from .registry import plugins as plugins
+from .report import Estimate as Estimate, Finding as Finding, Report as Report, Result as Result, Verdict as Verdict
+from .significance import permutation_p_value as permutation_p_value, ranking_p_value as ranking_p_value
+from .specs import (
+    CheckSpec as CheckSpec,
+    CommandSpec as CommandSpec,
+    DemoSpec as DemoSpec,
+    ProbeSpec as ProbeSpec,
+    ReaderSpec as ReaderSpec,
+    RecipeSpec as RecipeSpec,
+    ReporterSpec as ReporterSpec,
+    ScorerSpec as ScorerSpec,
+    TargetSpec as TargetSpec,
+)

@@ -1,0 +1,5 @@
+"""`python -m scanner`."""
+
+from .cli import main
+
+main()

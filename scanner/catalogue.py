@@ -1,0 +1,69 @@
+"""`scanner list` and `scanner describe`. They read the specs and import no implementation."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+
+import click
+from pydantic import BaseModel
+
+from .commands import json_option
+from .errors import InputError, suggest
+from .options import nested_table
+from .registry import plugins
+from .specs import KINDS, ProbeSpec, Spec
+from .terminal import WIDTH, table
+
+
+@click.command("list")
+@click.argument("kind", required=False, type=click.Choice(list(KINDS)), metavar="[KIND]")
+@json_option
+def list_specs(kind: str | None, as_json: bool) -> None:
+    """List what the installed plugins provide, or one KIND of it, such as probes."""
+    found = {name: plugins().all(KINDS[name]) for name in ([kind] if kind else KINDS)}
+    if as_json:
+        cards = [
+            {"kind": spec.kind, "name": spec.name, "summary": spec.summary, "plugin": plugins().origin(spec)}
+            for specs in found.values()
+            for spec in specs
+        ]
+        click.echo(json.dumps(cards, indent=1))
+        return
+    blocks = [f"{name}\n{table([(s.name, s.summary) for s in specs])}" for name, specs in found.items() if specs]
+    click.echo("\n\n".join(blocks) or f"No {kind or 'plugins'} are installed.")
+
+
+@click.command()
+@click.argument("name")
+def describe(name: str) -> None:
+    """Show what a target, probe or other part does, and its options."""
+    specs = plugins().all(Spec)
+    matching = [spec for spec in specs if spec.name == name]
+    if not matching:
+        raise InputError(f'nothing is named "{name}". {suggest(name, {spec.name for spec in specs})}')
+    click.echo("\n\n".join("\n".join(_card(spec)) for spec in matching))
+
+
+def _card(spec: Spec) -> Iterator[str]:
+    yield f"{spec.name}: a {spec.kind[:-1]} from {plugins().origin(spec)}"
+    yield spec.summary
+    if spec.paper:
+        yield f"Paper: {spec.paper}"
+    if isinstance(spec, ProbeSpec) and spec.needs:
+        yield f"Needs: {', '.join(need.__doc__ or need.__name__ for need in spec.needs)}"
+    if spec.options.model_fields:
+        yield "\nOptions"
+        yield from _options(spec.options, "")
+
+
+def _options(model: type[BaseModel], prefix: str) -> Iterator[str]:
+    for key, field in model.model_fields.items():
+        if inner := nested_table(field.annotation):
+            yield from _options(inner, f"{prefix}{key}.")
+            continue
+        if field.is_required():
+            yield f"  {prefix}{key} (required)"
+        else:
+            default = field.get_default(call_default_factory=True)
+            yield f"  {prefix}{key}" + ("" if default is None else f" = {json.dumps(default, default=str)}")
+        yield from textwrap.wrap(field.description or "", WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)

@@ -1,0 +1,71 @@
+"""The `scanner` command: its root, its exit codes, and the subcommands that plugins add."""
+
+import logging
+import sys
+import textwrap
+from typing import NoReturn
+
+import click
+
+from .catalogue import describe, list_specs
+from .commands import report, scan
+from .errors import ExitCode, InputError, describe_error
+from .registry import DISTRIBUTION, plugins
+from .specs import CommandSpec
+
+INTERRUPTED = 130
+
+log = logging.getLogger("scanner")
+
+
+class Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted({*self.commands, *(spec.name for spec in plugins().all(CommandSpec))})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.commands or cmd_name not in self.list_commands(ctx):
+            return self.commands.get(cmd_name)
+        command: click.Command = plugins().get(CommandSpec, cmd_name).load()
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        """Left to click, an end of file or a closed pipe would exit 1, which here means that the target leaks."""
+        try:
+            super().invoke(ctx)
+        except (click.exceptions.Exit, click.UsageError):
+            raise
+        except InputError as error:
+            _fail(ExitCode.BAD_INPUT, *error.problems)
+        except (KeyboardInterrupt, click.Abort):
+            _fail(INTERRUPTED, "interrupted. Run the same command again to resume the training.")
+        except (Exception, SystemExit) as error:
+            log.debug("Traceback:", exc_info=error)
+            _fail(ExitCode.CRASHED, f"the scanner failed. {describe_error(error)}\n`scanner --debug ...` shows where.")
+
+
+class Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(("Warning: " if record.levelno >= logging.WARNING else "") + self.format(record), err=True)
+
+
+def _fail(code: int, *problems: str) -> NoReturn:
+    for problem in problems:
+        click.echo("Error: " + textwrap.indent(problem, " " * 7).lstrip(), err=True)
+    raise click.exceptions.Exit(code)
+
+
+@click.group(cls=Root, commands=[scan, report, list_specs, describe], context_settings={"max_content_width": 100})
+@click.version_option(package_name=DISTRIBUTION)
+@click.option("--debug", is_flag=True, help="Show the traceback of a failure.")
+def root(debug: bool) -> None:
+    """Find out what a model or visual prompt gives away about its training data."""
+    log.setLevel(logging.DEBUG if debug else logging.INFO)
+
+
+def main() -> None:
+    log.handlers, log.propagate = [Stderr()], False
+    try:
+        root(prog_name="scanner")
+    except Exception as error:  # Raised outside any command, as by a plugin's command that fails to import for --help.
+        click.echo(f"Error: the scanner failed. {describe_error(error)}", err=True)
+        sys.exit(ExitCode.CRASHED)

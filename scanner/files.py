@@ -1,0 +1,47 @@
+"""Writing files so that a reader sees the old one or the new one, never half of either."""
+
+import os
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from .arrays import Arrays
+
+DAMAGED = (OSError, ValueError, EOFError, KeyError, NotImplementedError, zipfile.BadZipFile)
+
+
+@contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yields a temporary path, which takes the place of `path` if the block completes."""
+    temporary = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
+    os.close(os.open(temporary, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666))
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def save_arrays(path: Path, arrays: Arrays) -> None:
+    """For the owner's eyes only: evidence and trained parameters both reveal membership."""
+    with replacing(path, private=True) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def load_arrays(path: Path) -> Arrays:
+    """Raises one of `DAMAGED` for a file that is missing, cut short or fails its checksum."""
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        return dict(archive)
+
+
+def unused_folder(name: str) -> Path:
+    """`name`, or `name-2` and so on if that is taken."""
+    folder, number = Path(name), 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"{name}-{number}")
+    return folder

@@ -1,0 +1,159 @@
+"""The audited groups, pooled so that nothing about a record tells which group it came from."""
+
+import enum
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from .arrays import IntArray
+from .contexts import Truth
+from .errors import InputError, Problems
+from .hashing import derive_seed
+from .labels import common_classes
+from .reading import check_data_keys, read_group
+from .recipe import Recipe
+from .records import Records, concatenate
+from .report import Input
+
+
+class Group(enum.IntEnum):
+    MEMBERS = 0
+    NON_MEMBERS = 1
+    SUSPECTS = 2
+
+    @property
+    def key(self) -> str:
+        return self.name.lower()
+
+
+@dataclass(frozen=True)
+class Membership:
+    """The secret that probes never get."""
+
+    groups: IntArray
+    """Each record's `Group`."""
+    rows: IntArray
+    """Each record's place in its group's source."""
+    units: IntArray
+
+    def count(self, group: Group) -> int:
+        return int((self.groups == group).sum())
+
+    @property
+    def tested(self) -> Group:
+        """The group that the verdict is about."""
+        return Group.SUSPECTS if self.count(Group.SUSPECTS) else Group.MEMBERS
+
+    def against_non_members(self, group: Group) -> tuple[IntArray, Truth]:
+        """Which records to compare, and the truth about them."""
+        rows = np.flatnonzero((self.groups == group) | (self.groups == Group.NON_MEMBERS))
+        positive = self.groups[rows] == group
+        # A unit with records on both sides counts once on each. Its halves resemble each other, which
+        # only narrows the gap between the groups, so tests stay on the safe side.
+        units = np.unique(2 * self.units[rows] + positive, return_inverse=True)[1]
+        return rows, Truth(positive, units)
+
+
+@dataclass(frozen=True)
+class Audit:
+    records: Records
+    membership: Membership
+    population: Records | None
+    shadow_data: Records | None
+    inputs: dict[str, Input]
+    notes: list[str]
+
+    def with_classes(self, classes: tuple[str, ...]) -> Self:
+        population = self.population and self.population.with_classes(classes)
+        shadow_data = self.shadow_data
+        if shadow_data and set(shadow_data.classes) <= set(self.records.classes):
+            shadow_data = shadow_data.with_classes(self.records.classes).with_classes(classes)
+        return replace(self, records=self.records.with_classes(classes), population=population, shadow_data=shadow_data)
+
+
+def read_audit(recipe: Recipe, folder: Path) -> Audit:
+    entries = {f"data.{key}": getattr(recipe.data, key) for key in (*(group.key for group in Group), "population")}
+    entries["shadow.data"] = recipe.shadow.data
+    problems, read = Problems(), {}
+    check_data_keys(recipe.data, problems)
+    if recipe.data.members is None and recipe.data.suspects is None:
+        problems.found.append("there is nothing to audit. Give data.members (--members) or data.suspects (--suspects).")
+    for place, entry in entries.items():
+        if entry is not None:
+            with problems.at(place):
+                read[place] = read_group(entry, recipe.data, folder)
+    problems.raise_any()
+
+    inputs = {place: Input(records=len(records), sha256=records.digest) for place, records in read.items()}
+    notes = [f"{place}: {note}" for place, records in read.items() for note in records.notes]
+    read |= _harmonise({place: records for place, records in read.items() if place != "shadow.data"})
+    groups = {group: read[f"data.{group.key}"] for group in Group if f"data.{group.key}" in read}
+    others = {
+        place: _disjoint(read[place], list(groups.values()), place, notes)
+        for place in ("data.population", "shadow.data")
+        if place in read
+    }
+    records, membership = _pool(groups, recipe.seed)
+    return Audit(records, membership, others.get("data.population"), others.get("shadow.data"), inputs, notes)
+
+
+def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
+    """The same records on one list of classes, once they are known to be of one kind."""
+    kinds = {place: _kind(records) for place, records in parts.items()}
+    if len(set(kinds.values())) > 1:
+        listed = "; ".join(f"{place} holds {kind}" for place, kind in kinds.items())
+        raise InputError(f"the groups must hold the same kind of record: {listed}.")
+    classes = common_classes([records.classes for records in parts.values()])
+    problems, aligned = Problems(), {}
+    for place, records in parts.items():
+        with problems.at(place):
+            aligned[place] = records.with_classes(classes)
+    problems.raise_any()
+    return aligned
+
+
+def _kind(records: Records) -> str:
+    shape = "" if records.modality == "images" else f" of shape {records.inputs.shape[1:]}"
+    labelled = "unlabelled" if records.labels is None else "labelled"
+    return f"{labelled} {records.modality}{shape}{'' if records.units is None else ' in units'}"
+
+
+def _disjoint(records: Records, audited: list[Records], place: str, notes: list[str]) -> Records:
+    """A reference model that saw some non-members would make the rest look like members."""
+    shared = np.zeros(len(records), dtype=bool)
+    for group in audited:
+        shared |= np.isin(records.fingerprints, group.fingerprints)
+        if records.units is not None and group.units is not None:
+            shared |= np.isin(records.units, group.units)
+    shared = np.isin(records.unit_ids, records.unit_ids[shared])
+    if shared.all():
+        raise InputError(f"{place}: all of its records are in the audited groups. Give others, or leave it out.")
+    if shared.any():
+        notes.append(f"{place}: left out {shared.sum():,} records that are in an audited group, or whose unit is.")
+    order = records.content_order()
+    return _anonymous(records[order[~shared[order]]])
+
+
+def _pool(groups: dict[Group, Records], seed: int) -> tuple[Records, Membership]:
+    pooled = concatenate(list(groups.values()))
+    codes = np.concatenate([np.full(len(records), group, dtype=np.int8) for group, records in groups.items()])
+    rows = np.concatenate([np.arange(len(records)) for records in groups.values()])
+    order = pooled.content_order()
+    # Content leaves copies of one record in their groups' order. Shuffle those, with a seed that
+    # follows from the groups themselves, so that only someone who knew them already could redraw it.
+    secret = np.random.default_rng(derive_seed(seed, codes[order].tobytes().hex()))
+    order = order[secret.permutation(len(order))]
+    order = order[np.lexsort([key[order] for key in (pooled.labels, pooled.fingerprints) if key is not None])]
+    records = _anonymous(pooled[order])
+    return records, Membership(codes[order], rows[order], records.unit_ids)
+
+
+def _anonymous(records: Records) -> Records:
+    """No attributes, and units numbered as they appear: a name such as "train_07" would tell."""
+    units = None
+    if records.units is not None:
+        _, first, codes = np.unique(records.units, return_index=True, return_inverse=True)
+        units = first.argsort().argsort()[codes]
+    return replace(records, attributes={}, units=units, notes=())

@@ -1,0 +1,79 @@
+"""Finds the installed plugins, and keeps a broken one from harming the rest."""
+
+import functools
+import logging
+from importlib import metadata
+from typing import TypeVar
+
+import pluggy
+
+from . import hooks
+from .errors import InputError, PluginError, describe_error, suggest
+from .specs import KINDS, Spec
+
+DISTRIBUTION = "model-privacy-scanner"
+GROUP = "scanner.plugins"
+
+S = TypeVar("S", bound=Spec)
+log = logging.getLogger("scanner")
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._specs: dict[tuple[str, str], Spec] = {}
+        self._origins: dict[tuple[str, str], str] = {}
+        self.warnings: list[str] = []
+
+    def add(self, plugin: object, origin: str) -> None:
+        """Register what a module's hooks return. A name belongs to the plugin that took it first."""
+        for spec in _specs_of(plugin):
+            key = (spec.kind, spec.name)
+            if key in self._specs:
+                self.warn(f'plugin {origin}: "{spec.name}" is ignored, as {self._origins[key]} has that name in use.')
+            else:
+                self._specs[key], self._origins[key] = spec, origin
+
+    def warn(self, message: str) -> None:
+        self.warnings.append(message)
+        log.warning(message)
+
+    def all(self, kind: type[S]) -> list[S]:
+        return [spec for spec in self._specs.values() if isinstance(spec, kind)]
+
+    def get(self, kind: type[S], name: str) -> S:
+        by_name = {spec.name: spec for spec in self.all(kind)}
+        if name not in by_name:
+            raise InputError(f'there is no {kind.kind.removesuffix("s")} "{name}". {suggest(name, by_name)}')
+        return by_name[name]
+
+    def origin(self, spec: Spec) -> str:
+        return self._origins[spec.kind, spec.name]
+
+
+def _specs_of(plugin: object) -> list[Spec]:
+    # A manager of its own, so that this plugin's faults, and its name, stay its own.
+    manager = pluggy.PluginManager("scanner")
+    manager.add_hookspecs(hooks)
+    manager.register(plugin)
+    manager.check_pending()  # Without this, pluggy ignores a misspelt hook.
+    found: list[Spec] = []
+    for kind, expected in KINDS.items():
+        for specs in getattr(manager.hook, f"scanner_{kind}")():
+            if not isinstance(specs, list | tuple) or not all(isinstance(spec, expected) for spec in specs):
+                raise PluginError(f"scanner_{kind} must return a list of {expected.__name__}")
+            found += specs
+    return found
+
+
+@functools.cache
+def plugins() -> Registry:
+    """Every installed plugin. This distribution's come first, so that no other can take their names."""
+    registry = Registry()
+    points = [(point.dist.name if point.dist else "", point) for point in metadata.entry_points(group=GROUP)]
+    for distribution, point in sorted(points, key=lambda pair: (pair[0] != DISTRIBUTION, pair[0], pair[1].name)):
+        origin = f"{point.module} ({distribution})"
+        try:
+            registry.add(point.load(), origin)
+        except (Exception, SystemExit) as error:
+            registry.warn(f"plugin {origin} failed to load: {describe_error(error)}")
+    return registry

@@ -1,0 +1,140 @@
+"""The shape of report.json."""
+
+import enum
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from .errors import ExitCode
+from .registry import plugins
+from .specs import ReporterSpec
+
+FORMAT = 1
+
+
+class Verdict(enum.StrEnum):
+    LEAK = "leak"
+    NO_LEAK_FOUND = "no_leak_found"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Estimate(Part):
+    """A rate with its 95% interval, or the reason that the sample cannot measure it."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    note: str = ""
+
+
+class Finding(Part):
+    probe: str
+    variant: str
+    attacker: str = "naive"
+    group: str
+    """The group that was compared with the non-members."""
+    p_value: float
+    """Corrected for every statistic and finding that was tried on that group."""
+    seconds: float
+    metrics: dict[str, Estimate]
+    plots: dict[str, dict[str, list[float]]]
+
+    @property
+    def name(self) -> str:
+        return self.probe if self.variant == "default" else f"{self.probe} ({self.variant})"
+
+
+class Check(Part):
+    name: str
+    status: Literal["passed", "failed", "not_applicable", "error"]
+    detail: str
+    p_value: float | None = None
+    metrics: dict[str, Estimate] = {}
+
+
+class Skipped(Part):
+    probe: str
+    reason: str
+
+
+GateStatus = Literal["passed", "failed", "undecided"]
+
+
+class Limit(Part):
+    key: str
+    limit: float
+    status: GateStatus
+    detail: str
+
+
+class GateResult(Part):
+    status: GateStatus
+    limits: list[Limit]
+
+
+class Input(Part):
+    records: int
+    sha256: str
+    """Of the decoded records, so the same for any file format that holds them."""
+
+
+class Result(Part):
+    settings: dict[str, Any] = {}
+    verdict: Verdict
+    summary: str
+    p_value: float | None
+    reasons: list[str]
+    advice: list[str]
+    group: str
+    """The group that the verdict is about."""
+    checks: list[Check]
+    skipped: list[Skipped]
+    errors: list[str]
+    notes: list[str]
+    utility: Estimate | None
+    target_metrics: dict[str, Estimate]
+    gate: GateResult | None
+    findings: list[Finding]
+
+    def best(self, metric: str = "auc") -> Finding | None:
+        """The finding on the tested group that is highest on `metric`."""
+        return best([finding for finding in self.findings if finding.group == self.group], metric)
+
+
+class Report(Part):
+    format: int = FORMAT
+    verdict: Verdict
+    summary: str
+    exit_code: ExitCode
+    results: list[Result]
+    target: dict[str, str]
+    inputs: dict[str, Input]
+    recipe: dict[str, Any]
+    seed: int
+    alpha: float
+    versions: dict[str, str]
+    created: str
+
+    def __repr__(self) -> str:
+        return f"<Report {self.verdict}: {self.summary}>"
+
+    def __str__(self) -> str:
+        from .terminal import describe_report
+
+        return describe_report(self)
+
+    def _repr_html_(self) -> str | None:
+        """In a frame, so that the page's styles stay out of the notebook's."""
+        import html
+
+        spec = next((spec for spec in plugins().all(ReporterSpec) if spec.filename.endswith(".html")), None)
+        frame = '<iframe sandbox srcdoc="{}" style="width:100%;height:48rem;border:0"></iframe>'
+        return frame.format(html.escape(spec.load()(self))) if spec else None
+
+
+def best(findings: list[Finding], metric: str) -> Finding | None:
+    return max(findings, key=lambda finding: finding.metrics.get(metric, Estimate()).value or 0, default=None)

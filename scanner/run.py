@@ -1,0 +1,147 @@
+"""Carries out a plan: the checks, the target's training, then the probes."""
+
+import logging
+import platform
+import sys
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from .cache import train_cached
+from .capabilities import Documented, Predicts
+from .contexts import Answers, CheckContext, Difference, Evidence, ProbeContext, Sibling, TrainingJob
+from .errors import InputError, NotApplicableError, PluginError, describe_error
+from .groups import Group
+from .hashing import derive_seed
+from .observations import Attempt, Log, Observations
+from .plan import Plan, Probe
+from .recipe import printable
+from .registry import DISTRIBUTION, plugins
+from .report import Check
+from .siblings import BrokenSiblingError
+from .specs import CheckSpec, Spec
+
+CHECK_LEVEL = 0.02
+"""How often all the checks together may reject groups that are drawn alike."""
+
+logger = logging.getLogger("scanner")
+
+
+def observe(plan: Plan) -> Observations:
+    audit = plan.audit
+    documented = isinstance(plan.target, Documented)
+    log = Log(
+        recipe=printable(plan.draft.table),
+        target={"kind": plan.kind, **(plan.target.facts if documented else {})},
+        stated_utility=plan.target.stated_utility if documented else None,
+        inputs=audit.inputs,
+        versions=_versions(),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        has_units=audit.records.units is not None,
+        notes=[*audit.notes, *plugins().warnings],
+        skipped=plan.skipped,
+    )
+    _run_checks(plan, log)
+    target = trained_target(plan)
+    answers = None
+    if isinstance(target, Predicts) and audit.records.labels is not None:
+        logger.info("Asking the target about %d records.", len(audit.records))
+        answers = Answers(target.predict(audit.records).argmax(axis=1), audit.records.labels)
+    evidence = [item for probe in plan.probes for item in _run_probe(probe, plan, target, log)]
+    log.doubts += plan.siblings.doubts if plan.siblings else []
+    return Observations(log, audit.membership, evidence, answers)
+
+
+def trained_target(plan: Plan) -> Any:
+    if not plan.trains_target:
+        return plan.target
+    rows = np.flatnonzero(plan.audit.membership.groups == Group.MEMBERS)
+    logger.info("Training the target on %d members.", len(rows))
+    job = TrainingJob(rows, derive_seed(plan.recipe.seed, "target"))
+    (parameters,) = train_cached(plan.target, plan.audit.records, [job])
+    if not all(np.isfinite(array).all() for array in parameters.values()):
+        raise InputError("target: its training diverged, and its parameters are NaN. Lower the learning rate.")
+    return plan.target.with_parameters(parameters)
+
+
+def failure(spec: Spec, error: BaseException) -> str:
+    """Names the plugin behind an exception. The traceback goes to the debug log."""
+    logger.debug("Traceback of %s:", spec.name, exc_info=error)
+    return f'The {spec.kind[:-1]} "{spec.name}" of {plugins().origin(spec)} failed. {describe_error(error)}'
+
+
+def _run_checks(plan: Plan, log: Log) -> None:
+    logger.info("Checking that the groups are drawn alike.")
+    audit = plan.audit
+    rows, truth = audit.membership.against_non_members(audit.membership.tested)
+    records = audit.records if len(rows) == len(audit.records) else audit.records[rows]
+    specs = plugins().all(CheckSpec)
+    for spec in specs:
+        context = CheckContext(records, truth, audit.population, derive_seed(plan.recipe.seed, "check", spec.name))
+        try:
+            found = spec.load()(context)
+            if not isinstance(found, Difference) or not 0 <= found.p_value <= 1:
+                raise PluginError("a check must return a Difference whose p-value lies between 0 and 1")
+            failed = found.p_value <= CHECK_LEVEL / len(specs)
+            log.checks.append(Check(name=spec.name, status="failed" if failed else "passed", **vars(found)))
+        except NotApplicableError as reason:
+            log.checks.append(Check(name=spec.name, status="not_applicable", detail=str(reason)))
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            log.errors.append(failure(spec, error))
+            log.checks.append(Check(name=spec.name, status="error", detail=describe_error(error)))
+
+
+def _run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence]:
+    spec, records = probe.spec, plan.audit.records
+    logger.info("Running %s.", spec.name)
+    siblings = plan.siblings.first if plan.siblings else _undeclared_siblings
+    context = ProbeContext(target, records, siblings, derive_seed(plan.recipe.seed, "probe", spec.name))
+    started = time.perf_counter()
+    try:
+        evidence = _validated(spec.load()(context, probe.options), len(records))
+    except BrokenSiblingError as error:
+        log.doubts.append(f'The probe "{spec.name}" could not run, because {error}')
+        return []
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        log.errors.append(failure(spec, error))
+        return []
+    seconds = round(time.perf_counter() - started, 3)
+    for item in evidence:
+        earlier = sum(a.probe == spec.name and a.variant.partition(" #")[0] == item.variant for a in log.attempts)
+        variant = f"{item.variant} #{earlier + 1}" if earlier else item.variant
+        log.attempts.append(Attempt(probe=spec.name, variant=variant, calibrated=spec.calibrated, seconds=seconds))
+    return evidence
+
+
+def _undeclared_siblings(count: int) -> list[Sibling]:
+    raise PluginError("a probe that asks for siblings must say how many in its spec's `siblings`")
+
+
+def _validated(returned: Evidence | Iterable[Evidence], count: int) -> list[Evidence]:
+    items = list(returned) if isinstance(returned, Iterable) else [returned]
+    if not items or not all(isinstance(item, Evidence) for item in items):
+        raise PluginError("a probe must return or yield at least one Evidence")
+    checked = []
+    for item in items:
+        scores = np.array(item.scores, dtype=np.float64)
+        guesses = None if item.guesses is None else np.array(item.guesses, dtype=bool)
+        if scores.shape != (count,) or (guesses is not None and guesses.shape != (count,)):
+            raise PluginError(f"evidence must have one score, and one guess or none, for each of {count} records")
+        if not np.isfinite(scores).all():
+            raise PluginError(f"{(~np.isfinite(scores)).sum()} of its scores are NaN or infinite")
+        checked.append(Evidence(scores, item.variant, guesses))
+    return checked
+
+
+def _versions() -> dict[str, str]:
+    """The scanner's, and those of the numerical libraries that this run has loaded."""
+    loaded = [name for name in ("numpy", "scipy", "torch", "torchvision", "timm") if name in sys.modules]
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in (DISTRIBUTION, *loaded)}

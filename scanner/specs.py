@@ -1,0 +1,121 @@
+"""What plugins register: frozen cards that name an implementation without importing it."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from .options import Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    kind: ClassVar[str]
+    """The suffix of the hook that registers this kind of spec."""
+    name: str
+    summary: str
+    paper: str = ""
+    options: type[Options] = Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeSpec(Spec):
+    implementation: str
+    """`"module:attr"`, imported at first use."""
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.implementation)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetSpec(CodeSpec):
+    """A thing to audit: `load(context: TargetContext, options)` returns an object with capabilities."""
+
+    kind = "targets"
+    suffixes: tuple[str, ...] = ()
+    """File endings that imply this kind when the recipe names none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeSpec(CodeSpec):
+    """An attack: `probe(context: ProbeContext, options)` returns or yields one `Evidence` per variant."""
+
+    kind = "probes"
+    needs: tuple[type, ...] = ()
+    """The capabilities that the target must have."""
+    siblings: Callable[[Any], int] = lambda options: 0
+    """How many siblings it asks for, given its options. The plan prices them."""
+    calibrated: bool = False
+    """Whether it allows for how hard each record is, as the strongest attacks do."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckSpec(CodeSpec):
+    """A test of whether the groups differ without the model: `check(context: CheckContext) -> Difference`."""
+
+    kind = "checks"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScorerSpec(CodeSpec):
+    """`score(evidence: Evidence, truth: Truth) -> Scores`, once per finding."""
+
+    kind = "scorers"
+    of_target: bool = False
+    """Score the target's own task instead: `score(answers: Answers, truth: Truth) -> Scores`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderSpec(CodeSpec):
+    """`read(source, options) -> Records`. Its options are keys of `[data]`, or of one group's table."""
+
+    kind = "readers"
+    accepts: Callable[[Any], bool]
+    """Gets the source: a `Path` that exists, a `"scheme:name"` string, or an object in memory."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReporterSpec(CodeSpec):
+    """`render(report: Report) -> str`, written to `filename` in the run's folder."""
+
+    kind = "reporters"
+    filename: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandSpec(CodeSpec):
+    """A subcommand of `scanner`. The implementation is a `click.Command`."""
+
+    kind = "commands"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemoSpec(CodeSpec):
+    """`prepare(folder: Path) -> Path` writes data and a recipe into an empty folder, and returns the recipe."""
+
+    kind = "demos"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeSpec(Spec):
+    """A TOML recipe that users can scan by name."""
+
+    kind = "recipes"
+    path: Path
+
+
+KINDS: dict[str, type[Spec]] = {
+    spec.kind: spec
+    for spec in (
+        TargetSpec,
+        ProbeSpec,
+        CheckSpec,
+        ScorerSpec,
+        ReaderSpec,
+        ReporterSpec,
+        CommandSpec,
+        DemoSpec,
+        RecipeSpec,
+    )
+}

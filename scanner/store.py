@@ -1,0 +1,56 @@
+"""A run on disk: report.json, the reporters' files, and the evidence."""
+
+import os
+from pathlib import Path
+
+from .errors import ExitCode, InputError
+from .files import replacing
+from .observations import Observations
+from .registry import plugins
+from .report import Report
+from .run import failure
+from .specs import ReporterSpec
+
+EVIDENCE = "evidence.npz"
+REPORT = "report.json"
+
+
+def check_destination(folder: Path, *, overwrite: bool) -> None:
+    """Refuse, before the long work, a folder where the run could not be written or would replace something."""
+    names = [REPORT, EVIDENCE, *(spec.filename for spec in plugins().all(ReporterSpec))]
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"the run cannot be written to {folder}: {nearest} is not a folder that you can write to.")
+    if not overwrite and (taken := [name for name in names if (folder / name).exists()]):
+        raise InputError(f"{folder} already holds {taken[0]}. Choose another --out, or pass --overwrite.")
+
+
+def write_report(report: Report, folder: Path) -> Report:
+    """Returns the report as written: a reporter that fails is added to its errors."""
+    errors = []
+    for spec in plugins().all(ReporterSpec):
+        try:
+            with replacing(folder / spec.filename) as path:
+                path.write_text(spec.load()(report), encoding="utf-8", newline="")
+        except (Exception, SystemExit) as error:
+            errors.append(failure(spec, error))
+            (folder / spec.filename).unlink(missing_ok=True)  # It would show an earlier run's verdict.
+    if errors:
+        results = [result.model_copy(update={"errors": [*result.errors, *errors]}) for result in report.results]
+        report = report.model_copy(update={"results": results, "exit_code": ExitCode.CRASHED})
+    with replacing(folder / REPORT) as path:  # Last, so that its presence marks a finished run.
+        path.write_text(report.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    return report
+
+
+def write_run(report: Report, observations: Observations, folder: Path) -> Report:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / REPORT).unlink(missing_ok=True)
+    observations.save(folder / EVIDENCE)
+    return write_report(report, folder)
+
+
+def read_run(folder: Path) -> Observations:
+    if not (folder / EVIDENCE).is_file():
+        raise InputError(f"{folder} is not a stored run: it has no {EVIDENCE}.")
+    return Observations.load(folder / EVIDENCE)
