@@ -1,0 +1,30 @@
+"""One trait at a time. It uses every record, and it can name the shift."""
+
+import numpy as np
+from scipy import stats
+
+from scanner import CheckContext, Difference, FloatArray, permutation_p_value
+
+from .features import features_of
+
+TESTED_EXACTLY = 3
+
+
+def check(context: CheckContext) -> Difference:
+    records, truth = context.records, context.truth
+    traits = dict(features_of(records).traits)
+    if records.labels is not None:
+        traits |= {f'the share of class "{records.classes[c]}"': records.labels == c for c in np.unique(records.labels)}
+    traits = {name: values for name, values in traits.items() if values.min() < values.max()}
+    if not traits:
+        return Difference(1.0, "Every record has the same traits.")
+
+    def gap(values: FloatArray) -> float:
+        ranks = stats.rankdata(values)
+        return float((ranks[truth.positive].mean() - ranks[~truth.positive].mean()) / ranks.std())
+
+    gaps = {name: gap(values) for name, values in traits.items()}
+    widest = sorted(gaps, key=lambda name: -abs(gaps[name]))[:TESTED_EXACTLY]
+    p_value, name = min((permutation_p_value(np.sign(gaps[n]) * stats.rankdata(traits[n]), truth), n) for n in widest)
+    detail = f"The widest gap is in {name}, which is {'lower' if gaps[name] > 0 else 'higher'} among the non-members."
+    return Difference(min(1.0, 2 * len(traits) * p_value), detail)

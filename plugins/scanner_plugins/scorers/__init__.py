@@ -1,0 +1,32 @@
+"""Scorers: evidence and truth to metrics, their 95% intervals, and plot data."""
+
+import scanner
+
+
+@scanner.hookimpl
+def scanner_scorers() -> list[scanner.ScorerSpec]:
+    return [
+        scanner.ScorerSpec(
+            name="auc",
+            summary="ROC AUC, with the ROC curve and the scores' histograms.",
+            paper="DeLong et al., 1988",
+            implementation="scanner_plugins.scorers.ranking:score",
+        ),
+        scanner.ScorerSpec(
+            name="accuracy",
+            summary="Balanced accuracy of the attack's yes or no.",
+            implementation="scanner_plugins.scorers.accuracy:score",
+        ),
+        scanner.ScorerSpec(
+            name="tpr",
+            summary="The share of members found at 1% and at 0.1% false alarms.",
+            paper="Carlini et al., 2022",
+            implementation="scanner_plugins.scorers.low_fpr:score",
+        ),
+        scanner.ScorerSpec(
+            name="utility",
+            summary="The target's accuracy at its own task, and its gain over a constant answer.",
+            of_target=True,
+            implementation="scanner_plugins.scorers.utility:score",
+        ),
+    ]

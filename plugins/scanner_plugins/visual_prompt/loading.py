@@ -1,0 +1,83 @@
+"""From a recipe's `[target]` to a prompt: the file's settings, the recipe's, and where they disagree."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import scanner
+from scanner import InputError, TargetContext
+from scanner.toolkit.backbones import full_name
+
+from . import formats
+from .model import WEIGHT_SUFFIXES, VisualPrompt, backbone_source, check_label_map
+from .options import PromptOptions
+
+
+def load(context: TargetContext, options: PromptOptions) -> VisualPrompt:
+    path = options.path
+    if path is None:
+        return VisualPrompt.untrained(context, options)
+    file = formats.read(path, trust_code=context.trust_code)
+    given = options.model_dump(mode="json", exclude_unset=True, exclude={"path"})
+    if faults := list(_faults(path, file, given, context.folder)):
+        raise InputError(*faults)
+
+    chosen = scanner.merge(scanner.merge(file.defaults, given), file.settings)
+    if "backbone" in given:  # Perhaps a local copy of the one that the file names. The weights decide, below.
+        chosen |= {key: given[key] for key in ("backbone", "backbone_architecture") if key in given}
+    else:
+        chosen["backbone"] = _named_backbone(path, str(chosen["backbone"]))
+    options = PromptOptions.parse(chosen)
+    options = options.model_copy(update={"resize": options.resize or round(options.image_size / file.crop_share)})
+    prompt = VisualPrompt.untrained(context, options)
+    if file.backbone_digest not in (None, prompt.pipeline.backbone.digest):
+        raise InputError(
+            f"backbone: {path} was trained for {file.settings['backbone']}, and {options.backbone} has other weights."
+        )
+    label_map = prompt.fixed_label_map() if file.label_map is None else file.label_map
+    check_label_map(label_map.tolist(), prompt.classes, prompt.pipeline.backbone.outputs)
+    parameters = {"prompt": file.prompt(prompt.pipeline.layout), "label_map": label_map}
+    source = {"file": path.name, "sha256": scanner.file_digest(path)}
+    return replace(prompt, parameters=parameters, source=source, stated_utility=file.stated_accuracy)
+
+
+def _faults(path: Path, file: formats.PromptFile, given: dict[str, Any], folder: Path) -> Iterator[str]:
+    for key, hint in file.unknown.items():
+        if key not in given:
+            yield f"{path} does not say its {key}, and a wrong guess would hide a leak. Set target.{key} to {hint}."
+    if "template" in file.unknown and given.get("template") == "padding":
+        yield f'template: the recipe says "padding", and {path} holds a patch.'
+    if file.label_map is None and given.get("label_map") == "frequency":
+        yield f"label_map: {path} does not hold its label map. Give the list of outputs that it was trained with."
+    stated = _flat(file.settings)
+    if isinstance(given.get("classes"), int) and "classes" in stated:
+        stated["classes"] = len(stated["classes"])
+    for key, value in _flat(given).items():
+        if key == "backbone" and key in stated:
+            try:
+                value = backbone_source(value, folder)
+            except InputError as error:
+                yield f"backbone: {error}"
+                continue
+            if isinstance(value, Path) or str(stated[key]).lower().endswith(WEIGHT_SUFFIXES):
+                continue
+        if stated.get(key) is not None and stated[key] != value and key != "backbone_architecture":
+            yield f"{key}: the recipe says {value}, and {path} says {stated[key]}. Leave the key out to use the file's."
+
+
+def _named_backbone(path: Path, name: str) -> str:
+    """A file may name a model, or a file of weights beside itself. It may not point anywhere else."""
+    name = Path(name).name
+    if not name.lower().endswith(WEIGHT_SUFFIXES) and not (path.parent / name).is_file():
+        return full_name(name)
+    if not (path.parent / name).is_file():
+        raise InputError(f"backbone: {path} was trained for the local file {name}. Say where it is in target.backbone.")
+    return str((path.parent / name).absolute())
+
+
+def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
+    return flat

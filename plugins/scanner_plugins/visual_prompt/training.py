@@ -1,0 +1,184 @@
+"""The trainer: one prompt or many, on a CPU or a GPU.
+
+Prompts that take the same steps form a cohort. They sit in one tensor under one optimiser, whose updates are
+elementwise, so each learns as it would alone. Every step's images are cut into passes through the backbone:
+a few images of one prompt on a CPU, the whole batches of many prompts on a GPU.
+"""
+
+import functools
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from scanner import Arrays, IntArray, Records, TrainingJob
+from scanner.toolkit.hardware import Map
+from scanner.toolkit.progress import progress
+
+from .options import Training
+from .pipeline import Pipeline
+
+SECONDS_BETWEEN_SAVES = 10
+GPU_COHORT = 32
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Part of one prompt's batch."""
+
+    owner: int
+    rows: IntArray
+    weight: float
+
+
+def learning_rate(step: int, steps: int, settings: Training) -> float:
+    """A straight climb, then half a cosine down to zero."""
+    if step < settings.warmup_steps:
+        return settings.peak_rate * (step + 1) / settings.warmup_steps
+    done = (step - settings.warmup_steps) / (steps - settings.warmup_steps)
+    return settings.peak_rate * (1 + math.cos(math.pi * done)) / 2
+
+
+def initial_prompt(seed: int, cells: int) -> torch.Tensor:
+    return torch.tensor(np.random.default_rng(seed).standard_normal((3, cells), dtype=np.float32))
+
+
+def epoch_order(seed: int, epoch: int, count: int) -> IntArray:
+    """Depends on nothing earlier, so that a resumed job sees the batches that it would have seen."""
+    return np.random.default_rng([seed, epoch + 1]).permutation(count)
+
+
+class Trainer:
+    def __init__(self, pipeline: Pipeline, settings: Training, dtype: torch.dtype) -> None:
+        self.pipeline, self.settings, self.dtype = pipeline, settings, dtype
+        self.device = pipeline.hardware.device
+        self.cohort_size = GPU_COHORT if pipeline.hardware.is_gpu else 1
+        self.pass_size = pipeline.micro_batch
+        self._network = pipeline.backbone.on(self.device, dtype)
+        self._exact_stem = pipeline.backbone.on(self.device).stem
+
+    def train(self, records: Records, jobs: Sequence[TrainingJob], label_maps: Sequence[IntArray]) -> Iterator[Arrays]:
+        """Yields each job's parameters in order, as soon as its cohort has finished."""
+        used = np.unique(np.concatenate([job.rows for job in jobs]))
+        self._pixels = self.pipeline.pixels(records.inputs[used])
+        self._labels = torch.tensor(records.y[used], dtype=torch.int64, device=self.device)
+        left = sum(len(job.rows) * (self._steps(job) - _step_reached(job)) // self._batches(job) for job in jobs)
+        with progress("Training", left, "images") as bar:
+            for _, alike in itertools.groupby(
+                range(len(jobs)), lambda n: (self._steps(jobs[n]), _step_reached(jobs[n]))
+            ):
+                while cohort := list(itertools.islice(alike, self.cohort_size)):
+                    members = [jobs[n] for n in cohort]
+                    rows = [np.searchsorted(used, job.rows) for job in members]
+                    maps = torch.tensor(np.stack([label_maps[n] for n in cohort]), device=self.device)
+                    with self.pipeline.hardware.parallel() as parallel, torch.enable_grad():
+                        prompts = self._train_cohort(members, rows, maps, parallel, bar.update)
+                    for n, prompt in zip(cohort, prompts.detach().cpu().numpy(), strict=True):
+                        yield {"prompt": prompt, "label_map": label_maps[n]}
+
+    def _batches(self, job: TrainingJob) -> int:
+        return math.ceil(len(job.rows) / self.settings.batch_size)
+
+    def _steps(self, job: TrainingJob) -> int:
+        return self._batches(job) * self.settings.epochs
+
+    def _train_cohort(
+        self,
+        jobs: list[TrainingJob],
+        rows: Sequence[IntArray],
+        maps: torch.Tensor,
+        parallel: Map,
+        advance: Callable[[int], object],
+    ) -> torch.Tensor:
+        layout, size = self.pipeline.layout, self.settings.batch_size
+        prompts = torch.stack([initial_prompt(job.seed, len(layout.cells)) for job in jobs]).to(self.device)
+        optimizer = self._optimizer(prompts.requires_grad_())
+        if jobs[0].progress:
+            _restore(jobs, prompts, optimizer)
+        steps, saved_at = self._steps(jobs[0]), time.monotonic()
+        orders: list[IntArray] = []
+        for step in range(_step_reached(jobs[0]), steps):
+            epoch, batch = divmod(step, self._batches(jobs[0]))
+            if batch == 0 or not orders:
+                orders = [own[epoch_order(job.seed, epoch, len(own))] for job, own in zip(jobs, rows, strict=True)]
+            batches = [order[batch * size : (batch + 1) * size] for order in orders]
+            canvases = layout.draw(prompts, [layout.place(job.seed, step, 1) for job in jobs])
+            optimizer.zero_grad()
+            self._backward(canvases, batches, maps, parallel)
+            optimizer.param_groups[0]["lr"] = learning_rate(step, steps, self.settings)
+            optimizer.step()
+            advance(sum(map(len, batches)))
+            if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:
+                _save(jobs, step + 1, prompts, optimizer)
+                saved_at = time.monotonic()
+        return prompts
+
+    def _optimizer(self, prompts: torch.Tensor) -> torch.optim.Optimizer:
+        settings = self.settings
+        if settings.optimizer == "adam":
+            return torch.optim.Adam([prompts], weight_decay=settings.weight_decay)
+        return torch.optim.SGD([prompts], momentum=settings.momentum, weight_decay=settings.weight_decay)
+
+    def _backward(self, canvases: torch.Tensor, batches: list[IntArray], maps: torch.Tensor, parallel: Map) -> None:
+        """Gives each prompt the gradient of its batch's mean cross-entropy."""
+        passes = self._passes(batches)
+        run_pass = functools.partial(self._pass, offsets=self.pipeline.offsets(canvases.detach()), maps=maps)
+        after_stem = self._exact_stem(canvases)
+        gradients = torch.zeros_like(after_stem)
+        for pieces, sums in zip(passes, parallel(run_pass, passes), strict=True):  # In order, so that runs repeat.
+            for piece, total in zip(pieces, sums, strict=True):
+                gradients[piece.owner].add_(total, alpha=piece.weight)
+        after_stem.backward(gradients)
+
+    def _passes(self, batches: list[IntArray]) -> list[list[Piece]]:
+        workers = self.pipeline.hardware.workers
+        passes: list[list[Piece]] = []
+        room = 0
+        for owner, batch in enumerate(batches):
+            count = min(len(batch), workers * math.ceil(len(batch) / (workers * self.pass_size)))
+            for rows in np.array_split(batch, count):
+                if len(rows) > room or passes[-1][-1].owner == owner:
+                    passes.append([])
+                    room = self.pass_size
+                passes[-1].append(Piece(owner, rows, 1 / len(batch)))
+                room -= len(rows)
+        return passes
+
+    def _pass(self, pieces: list[Piece], offsets: torch.Tensor, maps: torch.Tensor) -> list[torch.Tensor]:
+        """For each piece, its images' gradients at the stem's output, summed."""
+        rows, sizes = np.concatenate([piece.rows for piece in pieces]), [len(piece.rows) for piece in pieces]
+        owners = torch.tensor(np.repeat([piece.owner for piece in pieces], sizes), device=self.device)
+        images = self.pipeline.apply(self._pixels[rows], offsets if len(offsets) == 1 else offsets[owners])
+        after_stem = self._network.stem(images.to(self.dtype)).requires_grad_()
+        logits = self._network.rest(after_stem).gather(1, maps[owners]).float()
+        labels = self._labels[torch.tensor(rows, device=self.device)]
+        (gradient,) = torch.autograd.grad(
+            torch.nn.functional.cross_entropy(logits, labels, reduction="sum"), after_stem
+        )
+        return [part.sum(dim=0) for part in gradient.split(sizes)]
+
+
+def _step_reached(job: TrainingJob) -> int:
+    return int(job.progress["steps_done"]) if job.progress else 0
+
+
+def _save(jobs: list[TrainingJob], steps_done: int, prompts: torch.Tensor, optimizer: torch.optim.Optimizer) -> None:
+    state = {"prompt": prompts.detach(), **optimizer.state[prompts]}
+    for n, job in enumerate(jobs):
+        own = {name: (value[n] if value.ndim else value).cpu().numpy().copy() for name, value in state.items()}
+        job.save_progress({"steps_done": np.array(steps_done), **own})
+
+
+def _restore(jobs: list[TrainingJob], prompts: torch.Tensor, optimizer: torch.optim.Optimizer) -> None:
+    saved = [job.progress or {} for job in jobs]
+    state = {
+        name: torch.tensor(np.stack([own[name] for own in saved]) if value.ndim else value)
+        for name, value in saved[0].items()
+        if name != "steps_done"
+    }
+    prompts.detach().copy_(state.pop("prompt"))
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": {0: state}})

@@ -1,0 +1,98 @@
+"""Where a network runs, in which precision, and how to keep every core busy."""
+
+import ctypes
+import platform
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+
+from scanner import InputError
+
+MOST_WORKERS = 8
+"""Beyond this, Python's lock is the limit, so each worker gets several threads instead."""
+CPU_BATCH_PIXELS = 8 * 224 * 224
+"""As many as keep a ResNet's activations in the processor's cache."""
+GPU_BYTES_PER_PIXEL = 6_000
+"""Twice what the activations of a ViT-B or a ResNet-50 take in float32."""
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    threads: int
+
+    @classmethod
+    def find(cls, device: str = "auto") -> Self:
+        if device == "auto":
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+        chosen = torch.device(device)
+        if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
+            raise InputError(f'device: PyTorch finds no "{device}" here. Use "cpu", or leave the key out.')
+        return cls(chosen, torch.get_num_threads())
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
+    @property
+    def has_bfloat16(self) -> bool:
+        """In silicon. Emulated, it is slower than float32."""
+        if self.is_gpu:
+            return torch.cuda.get_device_capability(self.device) >= (8, 0)
+        return bool(torch.cpu._is_avx512_bf16_supported())
+
+    @property
+    def workers(self) -> int:
+        if self.is_gpu:
+            return 1
+        return max(range(1, MOST_WORKERS + 1), key=lambda count: (self.threads // count * count, count))
+
+    @property
+    def name(self) -> str:
+        """All about the hardware that can change a result's last digits."""
+        if self.is_gpu:
+            return torch.cuda.get_device_name(self.device)
+        return f"{torch.backends.cpu.get_cpu_capability()} x {self.threads}"
+
+    def micro_batch(self, image_size: int) -> int:
+        """How many images go through the network at once."""
+        pixels = CPU_BATCH_PIXELS
+        if self.is_gpu:
+            pixels = torch.cuda.get_device_properties(self.device).total_memory // GPU_BYTES_PER_PIXEL
+        return max(1, min(4096 if self.is_gpu else 64, pixels // image_size**2))
+
+    def operations_per_second(self, dtype: torch.dtype) -> float:
+        """A nominal figure, not a timing, so that a plan is the same every time that it is made."""
+        return (2e13 if self.is_gpu else 2e11 * self.threads) * (2 if dtype == torch.bfloat16 else 1)
+
+    @contextmanager
+    def parallel(self) -> Iterator[Map]:
+        """A `map` that keeps its order. On a CPU, whole micro-batches side by side beat sharing each one out."""
+        if self.is_gpu:
+            with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+                yield map
+            return
+        _keep_freed_memory()
+        before, each = torch.get_num_threads(), self.threads // self.workers
+        # The caller too: the idle threads of its own pool would spin, and take the workers' cores.
+        torch.set_num_threads(each)
+        pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(each,))
+        try:
+            yield pool.map
+        finally:
+            pool.shutdown(cancel_futures=True)
+            torch.set_num_threads(before)
+
+
+def _keep_freed_memory() -> None:
+    """glibc gives each large buffer back to the system, then faults it in again, page by page, for the next batch."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
+        for parameter, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            ctypes.CDLL(None).mallopt(parameter, megabytes * 2**20)

@@ -1,0 +1,21 @@
+"""A progress bar with the time left, on stderr."""
+
+import sys
+from typing import NoReturn
+
+from tqdm import tqdm
+
+
+def progress(description: str, total: int, unit: str) -> "tqdm[NoReturn]":
+    """Quick jobs show nothing. In a log file it reports twice a minute, and not ten times a second."""
+    live = sys.stderr.isatty() or "ipykernel" in sys.modules
+    pause = 0.2 if live else 30
+    return tqdm(
+        desc=description,
+        total=total,
+        unit=f" {unit}",
+        delay=max(1, pause),
+        mininterval=pause,
+        maxinterval=60,
+        smoothing=0.05,
+    )
