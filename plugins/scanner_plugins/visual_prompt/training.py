@@ -148,7 +148,7 @@ class Trainer:
                 room -= len(rows)
         return passes
 
-    def _pass(self, pieces: list[Piece], offsets: torch.Tensor, maps: torch.Tensor) -> list[torch.Tensor]:
+    def _pass(self, pieces: list[Piece], offsets: torch.Tensor, maps: torch.Tensor) -> torch.Tensor:
         """For each piece, its images' gradients at the stem's output, summed."""
         rows, sizes = np.concatenate([piece.rows for piece in pieces]), [len(piece.rows) for piece in pieces]
         owners = torch.tensor(np.repeat([piece.owner for piece in pieces], sizes), device=self.device)
@@ -159,7 +159,10 @@ class Trainer:
         (gradient,) = torch.autograd.grad(
             torch.nn.functional.cross_entropy(logits, labels, reduction="sum"), after_stem
         )
-        return [part.sum(dim=0) for part in gradient.split(sizes)]
+        # As a product over channels-last memory. `sum(dim=0)` on that layout takes twenty times as long.
+        selector = (owners == owners.new_tensor([[piece.owner] for piece in pieces])).to(self.dtype)
+        in_memory = gradient.permute(0, 2, 3, 1)
+        return (selector @ in_memory.flatten(1)).view(-1, *in_memory.shape[1:]).permute(0, 3, 1, 2)
 
 
 def _step_reached(job: TrainingJob) -> int:

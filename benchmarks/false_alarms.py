@@ -1,0 +1,71 @@
+"""The verdicts on a prompt that saw neither group, when the groups are fair and when they are not.
+
+    python benchmarks/false_alarms.py cifar10.npz [FAIR_REPEATS] [SHIFTED_REPEATS]
+
+One prompt is trained at 64 px on 2,000 images. Each repeat draws two groups of 500 from the other images, spoils
+the non-members in one way, and scans with `membership.loss`. Any `leak` is a false accusation.
+"""
+
+import collections
+import io
+import sys
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+import scanner
+from prompts import RESNET, cifar, untrained_prompt
+
+TRAINING, GROUP = 2000, 500
+
+
+def through(change):
+    return lambda images, labels, _: (np.stack([np.asarray(change(Image.fromarray(i))) for i in images]), labels)
+
+
+def as_jpeg(image):
+    image.save(file := io.BytesIO(), "JPEG", quality=75)
+    return Image.open(file)
+
+
+def with_label_errors(share):
+    def spoil(images, labels, generator):
+        wrong = generator.random(len(labels)) < share
+        return images, np.where(wrong, (labels + generator.integers(1, 10, len(labels))) % 10, labels)
+
+    return spoil
+
+
+def without_most_of_two_classes(images, labels, generator):
+    kept = (labels > 1) | (generator.random(len(labels)) < 0.4)
+    return images[kept], labels[kept]
+
+
+SPOILERS = {
+    "fair": lambda images, labels, _: (images, labels),
+    "10% darker": through(lambda image: image.point(lambda value: round(0.9 * value))),
+    "slightly blurred": through(lambda image: image.filter(ImageFilter.GaussianBlur(0.4))),
+    "saved as JPEG": through(as_jpeg),
+    "two classes rarer": without_most_of_two_classes,
+    "8% label errors": with_label_errors(0.08),
+    "20% label errors": with_label_errors(0.2),
+}
+
+
+def main(data, fair_repeats=200, shifted_repeats=20):
+    records = cifar(data)
+    blank = untrained_prompt(records, RESNET, 64, epochs=20, learning_rate=10)
+    prompt = blank.with_parameters(*blank.train(records, [scanner.TrainingJob(np.arange(TRAINING), seed=0)]))
+    for name, spoil in SPOILERS.items():
+        verdicts = collections.Counter()
+        for seed in range(fair_repeats if name == "fair" else shifted_repeats):
+            generator = np.random.default_rng(seed)
+            first, second = TRAINING + generator.choice(len(records) - TRAINING, (2, GROUP), replace=False)
+            non_members = spoil(records.inputs[second], records.y[second], generator)
+            groups = {"members": (records.inputs[first], records.y[first]), "non_members": non_members}
+            verdicts[scanner.scan(target=prompt, probes=["membership.loss"], seed=seed, **groups).verdict] += 1
+        print(f"{name:18}", "  ".join(f"{verdict} {verdicts[verdict]:3}" for verdict in scanner.Verdict), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], *map(int, sys.argv[2:]))
