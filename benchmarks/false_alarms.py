@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 import scanner
-from prompts import RESNET, cifar, untrained_prompt
+from cifar import RESNET, read_cifar, untrained_prompt
 
 TRAINING, GROUP = 2000, 500
 
@@ -53,7 +53,7 @@ SPOILERS = {
 
 
 def main(data, fair_repeats=200, shifted_repeats=20):
-    records = cifar(data)
+    records = read_cifar(data)
     blank = untrained_prompt(records, RESNET, 64, epochs=20, learning_rate=10)
     prompt = blank.with_parameters(*blank.train(records, [scanner.TrainingJob(np.arange(TRAINING), seed=0)]))
     for name, spoil in SPOILERS.items():

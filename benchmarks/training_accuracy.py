@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 import scanner
-from prompts import FRAMES, RESNET, cifar, untrained_prompt
+from cifar import FRAMES, RESNET, read_cifar, untrained_prompt
 from published_loop import PublishedLoop, prepare
 from scanner_plugins.visual_prompt.training import epoch_order, initial_prompt
 
@@ -20,7 +20,7 @@ BATCH = 128
 
 
 def main(data, size, count, epochs, seeds):
-    records = cifar(data)
+    records = read_cifar(data)
     members, held_out = records[:count], records[-2000:]
     blank = untrained_prompt(members, RESNET, size, epochs=epochs)
     loop, images = PublishedLoop(RESNET, size, FRAMES[size], len(records.classes)), prepare(members.inputs, size)

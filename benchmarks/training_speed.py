@@ -17,7 +17,7 @@ import numpy as np
 import torch
 
 import scanner
-from prompts import FRAMES, RESNET, cifar, untrained_prompt
+from cifar import FRAMES, RESNET, read_cifar, untrained_prompt
 from published_loop import PublishedLoop, prepare
 from scanner.toolkit.hardware import Hardware
 
@@ -74,7 +74,7 @@ def backbone_alone(records, case):
 
 
 def time_one(data, name, contender):
-    case, records = CASES[name], cifar(data)
+    case, records = CASES[name], read_cifar(data)
     if contender == "published":
         run, steps = published(records, case), case.steps
     else:

@@ -53,6 +53,8 @@ def train_cached(model: Trainable, records: Records, jobs: Sequence[TrainingJob]
             for key, job in zip(keys, jobs, strict=True)
             if key not in done
         }
+        if any(job.progress for job in todo.values()):
+            log.info("Resuming where an earlier run stopped.")
         for key, parameters in zip(todo, model.train(records, list(todo.values())) if todo else (), strict=True):
             save_arrays(folder / f"{key}.npz", parameters)
             (folder / f"{key}.partial.npz").unlink(missing_ok=True)

@@ -9,7 +9,7 @@ RESNET = "resnet18.tv_in1k"
 FRAMES = {224: 30, 64: 10}
 
 
-def cifar(path):
+def read_cifar(path):
     """From a .npz with `images` (uint8, [n, 32, 32, 3]) and `labels`, in random order."""
     with np.load(path) as file:
         return scanner.Records(file["images"], *scanner.encode_labels(file["labels"]), "images")

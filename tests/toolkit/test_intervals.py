@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from scipy import stats
+from sklearn.metrics import roc_auc_score, roc_curve
+
+from models import two_groups
+from scanner import Truth
+from scanner.toolkit.intervals import auc, share
+from scanner.toolkit.thresholds import best_threshold
+
+SCORES = st.lists(st.integers(0, 6).map(float), min_size=1, max_size=30)
+
+
+@given(SCORES, SCORES)
+def test_auc_agrees_with_scikit_learn_ties_included(members, others):
+    truth = two_groups(len(members), len(others))
+    estimate = auc(np.array(members + others), truth)
+    assert estimate.value == pytest.approx(roc_auc_score(truth.positive, members + others))
+    assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
+    assert estimate.low < estimate.high
+
+
+@pytest.mark.parametrize(("count", "per_unit", "gap"), [(200, 1, 0), (30, 1, 2.5), (60, 5, 0.7)])
+def test_the_auc_interval_covers_the_truth_95_times_in_100(count, per_unit, gap):
+    generator = np.random.default_rng(0)
+    units = np.repeat(np.arange(2 * count), per_unit)
+    truth, true_auc = Truth(units < count, units), stats.norm.cdf(gap / np.sqrt(2))
+    draws = (
+        0.8 * generator.normal(size=2 * count)[units] + 0.6 * generator.normal(size=len(units)) for _ in range(600)
+    )
+    estimates = [auc(scores + gap * truth.positive, truth) for scores in draws]
+    assert 0.92 <= np.mean([estimate.low <= true_auc <= estimate.high for estimate in estimates]) <= 0.985
+
+
+@pytest.mark.parametrize("hits", [0, 7, 50])
+def test_a_share_agrees_with_scipys_wilson_interval(hits):
+    estimate = share(np.arange(50) < hits, np.arange(50))
+    assert (estimate.low, estimate.high) == pytest.approx(stats.binomtest(hits, 50).proportion_ci(method="wilson"))
+
+
+def test_copies_within_a_unit_do_not_narrow_a_share():
+    hits = np.arange(100) < 30
+    once, copied = share(hits, np.arange(100)), share(np.repeat(hits, 5), np.repeat(np.arange(100), 5))
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high), abs=0.005)
+
+
+@given(SCORES, SCORES)
+def test_the_best_threshold_reaches_the_best_point_of_the_roc_curve(members, others):
+    members, others = np.array(members), np.array(others)
+    threshold = best_threshold(members, others)
+    fpr, tpr, _ = roc_curve(two_groups(len(members), len(others)).positive, np.concatenate([members, others]))
+    assert (members > threshold).mean() - (others > threshold).mean() == pytest.approx((tpr - fpr).max())
