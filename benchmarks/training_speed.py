@@ -104,10 +104,8 @@ def compare(data, name):
         verdict = "" if target is None else f"target {target}x {'met' if ratio >= target else 'MISSED'}"
         met &= target is None or ratio >= target
         spread = f"({min(measured):.1f} to {max(measured):.1f})"
-        print(
-            f"{name:18} {contender:15} {statistics.median(measured):7.1f} images/s {spread:20} {ratio:4.1f}x  {verdict}",
-            flush=True,
-        )
+        rate = f"{statistics.median(measured):7.1f} images/s"
+        print(f"{name:18} {contender:15} {rate} {spread:20} {ratio:4.1f}x  {verdict}", flush=True)
     return met
 
 

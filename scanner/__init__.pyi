@@ -53,7 +53,7 @@ from .options import (
     RecipePath as RecipePath,
     merge as merge,
 )
-from .records import Records as Records, fingerprint as fingerprint
+from .records import LazyRow as LazyRow, Records as Records, fingerprint as fingerprint
 from .registry import plugins as plugins
 from .report import Estimate as Estimate, Finding as Finding, Report as Report, Result as Result, Verdict as Verdict
 from .significance import permutation_p_value as permutation_p_value, ranking_p_value as ranking_p_value

@@ -17,30 +17,25 @@ if TYPE_CHECKING:
 def _settings(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
     from .recipe import parse_setting
 
-    return {key: _typed_path(value) for key, value in map(parse_setting, texts)}
-
-
-def _typed_path(value: Any) -> Any:
-    """A path typed in a shell is relative to that shell. Needing a dot or a slash keeps `label=race` a word."""
-    is_path = isinstance(value, str) and ("." in value or "/" in value) and Path(value).exists()
-    return str(Path(value).absolute()) if is_path else value
+    return dict(map(parse_setting, texts))
 
 
 set_option = click.option(
-    "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Set a key of the recipe."
+    "--set", "settings", multiple=True, callback=_settings, metavar="KEY=VALUE", help="Set a key, as if in the recipe."
 )
 trust_code_option = click.option("--trust-code", is_flag=True, help="Open files that can run code, such as pickles.")
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace what is at --out.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 
 
-def show_report(report: Report, folder: Path, *, as_json: bool = False) -> None:
+def show_report(report: Report, *, as_json: bool = False) -> None:
     if as_json:
         click.echo(report.model_dump_json(indent=1))
         return
     headline, _, rest = str(report).partition("\n")
     colour = {"leak": "red", "no_leak_found": "green", "inconclusive": "yellow"}[report.verdict]
     click.echo(f"\n{click.style(headline, fg=colour, bold=True)}\n{rest}\n")
+    folder = report.folder or Path()
     pages = [folder / spec.filename for spec in plugins().all(ReporterSpec) if spec.filename.endswith(".html")]
     click.echo(f"Full report: {next((page for page in pages if page.exists()), folder)}")
 
@@ -93,7 +88,7 @@ def scan(
         return
     out = out or unused_folder("scanner-run")
     result = api.scan(recipe, settings=fields | settings, out=out, overwrite=overwrite, trust_code=trust_code)
-    show_report(result, out, as_json=as_json)
+    show_report(result, as_json=as_json)
     raise click.exceptions.Exit(result.exit_code)
 
 
@@ -109,5 +104,5 @@ def report(run: Path, settings: dict[str, Any], out: Path | None, overwrite: boo
 
     run = run.parent if run.is_file() else run
     result = api.rescore(run, settings=settings, out=out or run, overwrite=overwrite)
-    show_report(result, out or run, as_json=as_json)
+    show_report(result, as_json=as_json)
     raise click.exceptions.Exit(result.exit_code)

@@ -16,6 +16,7 @@ def apply_gate(gate: Gate, case: Case, *, trustworthy: bool) -> GateResult:
             estimates = {"the target": case.target_metrics.get(metric, Estimate())}
         else:
             estimates = {finding.name: finding.metrics.get(metric, Estimate()) for finding in case.findings}
+            estimates |= {f"{f.name} on the {f.group}": f.metrics.get(metric, Estimate()) for f in case.controls}
         # Every finding must pass, so the worst speaks for the limit; among equals, the one that reaches highest.
         ranked = sorted(estimates.items(), key=lambda pair: -(pair[1].high or 0)) or [("the scan", Estimate())]
         decided = [_decide(key, limit, subject, estimate, case.records) for subject, estimate in ranked]

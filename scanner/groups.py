@@ -11,7 +11,7 @@ from .arrays import IntArray
 from .contexts import Truth
 from .errors import InputError, Problems
 from .hashing import derive_seed
-from .labels import common_classes
+from .labels import common_classes, numbers
 from .reading import check_data_keys, read_group
 from .recipe import Recipe
 from .records import Records, concatenate
@@ -44,7 +44,12 @@ class Membership:
     @property
     def tested(self) -> Group:
         """The group that the verdict is about."""
-        return Group.SUSPECTS if self.count(Group.SUSPECTS) else Group.MEMBERS
+        return self.compared[0]
+
+    @property
+    def compared(self) -> list[Group]:
+        """The groups that are set against the non-members, the tested one first."""
+        return [group for group in (Group.SUSPECTS, Group.MEMBERS) if self.count(group)]
 
     def against_non_members(self, group: Group) -> tuple[IntArray, Truth]:
         """Which records to compare, and the truth about them."""
@@ -106,10 +111,20 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
         listed = "; ".join(f"{place} holds {kind}" for place, kind in kinds.items())
         raise InputError(f"the groups must hold the same kind of record: {listed}.")
     classes = common_classes([records.classes for records in parts.values()])
+    # Together, numbered groups show whether they count from 0 or from 1, where one alone may not.
+    numbered = common_classes([records.classes for records in parts.values() if numbers(records.classes)])
+    dtypes = [records.inputs.dtype for records in parts.values()]
+    floats = [dtype for dtype in dtypes if dtype.kind == "f"]
+    # The coarsest precision, or a record would not match its own copy, and its last digits would tell its group.
+    dtype = min(floats, key=lambda dtype: dtype.itemsize) if floats else np.result_type(*dtypes)
     problems, aligned = Problems(), {}
     for place, records in parts.items():
+        if records.modality != "images" and records.inputs.dtype != dtype:
+            records = records.but(inputs=records.inputs.astype(dtype))
         with problems.at(place):
-            aligned[place] = records.with_classes(classes)
+            aligned[place] = records.with_classes(
+                numbered if numbers(records.classes) else records.classes
+            ).with_classes(classes)
     problems.raise_any()
     return aligned
 
@@ -156,4 +171,4 @@ def _anonymous(records: Records) -> Records:
     if records.units is not None:
         _, first, codes = np.unique(records.units, return_index=True, return_inverse=True)
         units = first.argsort().argsort()[codes]
-    return replace(records, attributes={}, units=units, notes=())
+    return records.but(attributes={}, units=units, notes=())

@@ -34,21 +34,17 @@ def encode_labels(values: Array, names: Sequence[object] = ()) -> tuple[IntArray
         raise InputError(f"the labels have shape {values.shape}. Give one class per record, or one-hot rows.")
     codes, texts = spell(values, "label")
     classes = tuple(map(_text, names)) or _in_order(texts)
-    return align(texts, classes)[codes], classes
+    # Under declared names a number is a position, even if the names are numbers too.
+    positions = _positions(texts, len(classes)) if len(names) and values.dtype.kind in "iuf" else []
+    return (positions[0] if positions else align(texts, classes))[codes], classes
 
 
 def common_classes(lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    """One list of classes for several groups, any of which may lack some."""
-    named = [classes for classes in lists if not _numbers(classes)]
-    if named:
-        everything = _in_order(name for classes in named for name in classes)
-        # A complete list keeps its own order, which may be the one that its publisher declared.
-        return next((tuple(classes) for classes in named if len(classes) == len(everything)), everything)
+    """One list of classes for several groups, any of which may lack some. Names win over bare numbers."""
+    lists = [classes for classes in lists if not numbers(classes)] or lists
     everything = _in_order(name for classes in lists for name in classes)
-    numbers = _numbers(everything)
-    if numbers and numbers[0] in (0, 1) and numbers[-1] <= 2 * len(numbers):
-        return tuple(map(str, range(numbers[0], numbers[-1] + 1)))  # A class that nobody drew keeps its place.
-    return everything
+    # A complete list keeps its own order, which may be the one that its publisher declared.
+    return next((tuple(classes) for classes in lists if len(classes) == len(everything)), everything)
 
 
 def align(names: Sequence[str], classes: Sequence[str]) -> IntArray:
@@ -57,16 +53,27 @@ def align(names: Sequence[str], classes: Sequence[str]) -> IntArray:
     folded = {_key(name): index for index, name in enumerate(classes)}
     if all(_key(name) in folded for name in names):
         return np.array([exact.get(name, folded[_key(name)]) for name in names], dtype=np.int64)
-    if numbers := _numbers(names):
-        first = int(max(numbers) == len(classes))
-        if min(numbers) >= first and max(numbers) - first < len(classes):
-            return np.array([number - first for number in numbers])
-    elif _numbers(classes) and len(names) == len(classes):
+    positions = _positions(names, len(classes))
+    if len(positions) == 1:
+        return positions[0]
+    if not numbers(names) and numbers(classes) and len(names) == len(classes):
         return np.arange(len(names))
+    cause = "could count from 0 or from 1 among" if positions else "do not fit"
     raise InputError(
-        f"the records' {len(names)} classes ({abridge(names)}) do not fit the {len(classes)} expected "
-        f"({abridge(classes)})."
+        f"the records' {len(names)} classes ({abridge(names)}) {cause} the {len(classes)} expected "
+        f"({abridge(classes)}). Label the records with those names."
     )
+
+
+def numbers(names: Sequence[str]) -> list[int]:
+    """The names as integers, or nothing unless all of them are."""
+    return [int(name) for name in names] if all(re.fullmatch(r"-?\d+", name) for name in names) else []
+
+
+def _positions(names: Sequence[str], count: int) -> list[IntArray]:
+    """Each way of reading the names as places in a list of `count`: from 0, then from 1."""
+    found = numbers(names)
+    return [np.array(found) - first for first in (0, 1) if found and first <= min(found) <= max(found) < count + first]
 
 
 def _text(value: object) -> str:
@@ -80,11 +87,7 @@ def _key(name: str) -> str:
     return name.casefold() if len(name) > 1 else name
 
 
-def _numbers(names: Sequence[str]) -> list[int]:
-    return [int(name) for name in names] if all(re.fullmatch(r"-?\d+", name) for name in names) else []
-
-
 def _in_order(names: Iterable[str]) -> tuple[str, ...]:
     """Numbers by value; words as torchvision's ImageFolder sorts them."""
     distinct = sorted({_key(name): name for name in sorted(names)}.values())
-    return tuple(sorted(distinct, key=int) if _numbers(distinct) else distinct)
+    return tuple(sorted(distinct, key=int) if numbers(distinct) else distinct)

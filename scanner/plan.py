@@ -90,6 +90,8 @@ def _target_kind(entry: Any, folder: Path, from_scratch: bool) -> tuple[TargetSp
     """The spec and its options, or neither for a model that is already in memory."""
     if entry is None:
         raise InputError("there is none. Add a [target] table, or pass --target.")
+    if isinstance(entry, list | int | float):
+        raise InputError("it should be one table, written [target].")
     if not isinstance(entry, Mapping | str | Path):
         return None, None
     table = dict(entry) if isinstance(entry, Mapping) else {"path": entry}

@@ -1,7 +1,6 @@
 """From a group's entry in the recipe to its records, through whichever reader accepts it."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -81,4 +80,4 @@ def _with_units(records: Records, column: str) -> Records:
     if column.casefold() not in columns:
         raise InputError(f'there is no column "{column}" for data.unit. {suggest(column, records.attributes)}')
     codes, names = spell(columns[column.casefold()], "unit")
-    return replace(records, units=np.array([name.casefold() for name in names])[codes])
+    return records.but(units=np.array([name.casefold() for name in names])[codes])

@@ -1,5 +1,6 @@
 """Recipes: a TOML file, the settings laid over it, and the keys that the kernel itself knows."""
 
+import numbers
 import re
 import tomllib
 from collections.abc import Mapping
@@ -135,6 +136,8 @@ def printable(value: Any) -> Any:
         return [printable(item) for item in value]
     if isinstance(value, Path):
         return str(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):  # Perhaps one of numpy's.
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
     return value if value is None or isinstance(value, str | int | float) else f"<{type(value).__name__} in memory>"
 
 

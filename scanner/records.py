@@ -2,19 +2,40 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .arrays import Array, Arrays, BoolArray, IntArray
 from .errors import InputError
-from .labels import align
+from .labels import align, encode_labels
 
 
-def fingerprint(row: Array) -> bytes:
+@dataclass(frozen=True, eq=False, repr=False)
+class LazyRow:
+    """An input that `np.asarray` produces on demand. It hides how it is stored, which might tell its group."""
+
+    _load: Callable[[], Array]
+    _fingerprint: bytes
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self._load(), dtype=dtype)
+
+    @classmethod
+    def array(cls, rows: Iterable["Array | LazyRow"]) -> Array:
+        """Inputs that do not stack, all in the one form."""
+        return np.fromiter(
+            (row if isinstance(row, LazyRow) else cls(row.copy, fingerprint(row)) for row in rows), object
+        )
+
+
+def fingerprint(row: Array | LazyRow) -> bytes:
     """16 bytes that are equal for equal inputs."""
+    if isinstance(row, LazyRow):
+        return row._fingerprint
     content = hashlib.sha256(f"{row.dtype}{row.shape}".encode())
     content.update(row.tobytes())
     return content.digest()[:16]
@@ -23,9 +44,9 @@ def fingerprint(row: Array) -> bytes:
 @dataclass(frozen=True, eq=False, repr=False)
 class Records:
     inputs: Array
-    """One row per record. Images are uint8 [n, height, width, 3], or an object array (see `toolkit.images`)."""
+    """One row per record. Images are uint8 [n, height, width, 3], or `LazyRow`s if large or of many sizes."""
     labels: IntArray | None = None
-    """Indices into `classes`."""
+    """Indices into `classes`. Without `classes`, labels of any kind, which are then encoded."""
     classes: tuple[str, ...] = ()
     modality: str = "features"
     """ "images", or "features" for any other numbers."""
@@ -33,18 +54,17 @@ class Records:
     """The source's other columns. Probes get none, as one might give the group away."""
     units: Array | None = None
     """Equal for records that belong together, such as one person's photos."""
-    fingerprints: Array = field(default_factory=lambda: np.empty(0, "S16"))
-    """The `fingerprint` of each input. A reader gives them only where its inputs are not plain arrays."""
     notes: tuple[str, ...] = ()
     """What the reader left out or changed, for the report."""
 
     def __post_init__(self) -> None:
         if self.labels is not None and len(self.labels) != len(self):
             raise InputError(f"there are {len(self):,} inputs but {len(self.labels):,} labels.")
-        if len(self.fingerprints) != len(self):
-            object.__setattr__(self, "fingerprints", np.array([fingerprint(row) for row in self.inputs], "S16"))
+        if self.labels is not None and not self.classes:
+            for name, value in zip(("labels", "classes"), encode_labels(np.asarray(self.labels)), strict=True):
+                object.__setattr__(self, name, value)
         # Plugins share these arrays: one that wrote to them would change what the next one sees.
-        for name in ("inputs", "labels", "units", "fingerprints"):
+        for name in ("inputs", "labels", "units"):
             if (array := getattr(self, name)) is not None:
                 view = array.view()
                 view.flags.writeable = False
@@ -57,14 +77,27 @@ class Records:
         return f"<{len(self):,} records of {self.modality}, {len(self.classes)} classes>"
 
     def __getitem__(self, rows: IntArray | BoolArray | slice) -> Self:
-        return replace(
+        chosen = replace(
             self,
             inputs=self.inputs[rows],
             labels=None if self.labels is None else self.labels[rows],
             attributes={name: column[rows] for name, column in self.attributes.items()},
             units=None if self.units is None else self.units[rows],
-            fingerprints=self.fingerprints[rows],
         )
+        if "fingerprints" in vars(self):
+            vars(chosen)["fingerprints"] = self.fingerprints[rows]
+        return chosen
+
+    def but(self, **changes: Any) -> Self:
+        """As `dataclasses.replace`, without hashing the same inputs again."""
+        changed = replace(self, **changes)
+        if "fingerprints" in vars(self) and "inputs" not in changes:
+            vars(changed)["fingerprints"] = self.fingerprints
+        return changed
+
+    @functools.cached_property
+    def fingerprints(self) -> Array:
+        return np.array([fingerprint(row) for row in self.inputs], "S16")
 
     @property
     def y(self) -> IntArray:
@@ -88,7 +121,7 @@ class Records:
         """The same records, their labels indexing into `classes`."""
         if self.labels is None or tuple(classes) == self.classes:
             return self
-        return replace(self, labels=align(self.classes, classes)[self.labels], classes=tuple(classes))
+        return self.but(labels=align(self.classes, classes)[self.labels], classes=tuple(classes))
 
     def content_order(self) -> IntArray:
         """An order that depends on content alone, so neither on the file's order nor on a record's group."""
@@ -101,12 +134,13 @@ def concatenate(parts: Sequence[Records]) -> Records:
     if len({(part.inputs.shape[1:], part.inputs.dtype == object) for part in parts}) == 1:
         inputs = np.concatenate([part.inputs for part in parts])
     else:
-        inputs = np.fromiter((row for part in parts for row in part.inputs), dtype=object)
-    return Records(
+        inputs = LazyRow.array(row for part in parts for row in part.inputs)
+    joined = Records(
         inputs=inputs,
         labels=None if first.labels is None else np.concatenate([part.y for part in parts]),
         classes=first.classes,
         modality=first.modality,
         units=None if first.units is None else np.concatenate([p.units for p in parts if p.units is not None]),
-        fingerprints=np.concatenate([part.fingerprints for part in parts]),
     )
+    vars(joined)["fingerprints"] = np.concatenate([part.fingerprints for part in parts])
+    return joined

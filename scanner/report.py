@@ -1,9 +1,10 @@
 """The shape of report.json."""
 
 import enum
+from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from .errors import ExitCode
 from .registry import plugins
@@ -50,6 +51,8 @@ class Finding(Part):
 
 class Check(Part):
     name: str
+    group: str
+    """The group that was compared with the non-members."""
     status: Literal["passed", "failed", "not_applicable", "error"]
     detail: str
     p_value: float | None = None
@@ -118,6 +121,8 @@ class Report(Part):
     alpha: float
     versions: dict[str, str]
     created: str
+    folder: Path | None = Field(None, exclude=True)
+    """Where this report was written, if it was."""
 
     def __repr__(self) -> str:
         return f"<Report {self.verdict}: {self.summary}>"

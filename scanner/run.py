@@ -76,25 +76,29 @@ def failure(spec: Spec, error: BaseException) -> str:
 
 def _run_checks(plan: Plan, log: Log) -> None:
     logger.info("Checking that the groups are drawn alike.")
-    audit = plan.audit
-    rows, truth = audit.membership.against_non_members(audit.membership.tested)
-    records = audit.records if len(rows) == len(audit.records) else audit.records[rows]
-    specs = plugins().all(CheckSpec)
-    for spec in specs:
-        context = CheckContext(records, truth, audit.population, derive_seed(plan.recipe.seed, "check", spec.name))
-        try:
-            found = spec.load()(context)
-            if not isinstance(found, Difference) or not 0 <= found.p_value <= 1:
-                raise PluginError("a check must return a Difference whose p-value lies between 0 and 1")
-            failed = found.p_value <= CHECK_LEVEL / len(specs)
-            log.checks.append(Check(name=spec.name, status="failed" if failed else "passed", **vars(found)))
-        except NotApplicableError as reason:
-            log.checks.append(Check(name=spec.name, status="not_applicable", detail=str(reason)))
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            log.errors.append(failure(spec, error))
-            log.checks.append(Check(name=spec.name, status="error", detail=describe_error(error)))
+    audit, specs = plan.audit, plugins().all(CheckSpec)
+    for group in audit.membership.compared:
+        rows, truth = audit.membership.against_non_members(group)
+        records = audit.records if len(rows) == len(audit.records) else audit.records[rows]
+        for spec in specs:
+            context = CheckContext(records, truth, audit.population, derive_seed(plan.recipe.seed, "check", spec.name))
+            outcome = _run_check(spec, context, CHECK_LEVEL / len(specs) / len(audit.membership.compared), log)
+            log.checks.append(Check(name=spec.name, group=group.key, **outcome))
+
+
+def _run_check(spec: CheckSpec, context: CheckContext, level: float, log: Log) -> dict[str, Any]:
+    try:
+        found = spec.load()(context)
+        if not isinstance(found, Difference) or not 0 <= found.p_value <= 1:
+            raise PluginError("a check must return a Difference whose p-value lies between 0 and 1")
+    except NotApplicableError as reason:
+        return {"status": "not_applicable", "detail": str(reason)}
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        log.errors.append(failure(spec, error))
+        return {"status": "error", "detail": describe_error(error)}
+    return {"status": "failed" if found.p_value <= level else "passed", **vars(found)}
 
 
 def _run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence]:

@@ -15,15 +15,12 @@ from .significance import ranking_p_value
 from .specs import ScorerSpec
 from .verdict import Case, judge
 
-REVERSAL_LEVEL = 0.001
-
 
 def score(observations: Observations) -> Report:
     log, membership = observations.log, observations.membership
     recipe = Recipe.parse(log.recipe)
     errors = list(log.errors)
-    groups = [group for group in (Group.SUSPECTS, Group.MEMBERS) if membership.count(group)]
-    findings = [finding for group in groups for finding in _findings(observations, group, errors)]
+    findings = [finding for group in membership.compared for finding in _findings(observations, group, errors)]
 
     target_metrics = {}
     if answers := observations.answers:
@@ -35,7 +32,7 @@ def score(observations: Observations) -> Report:
         findings=[finding for finding in findings if finding.group == membership.tested.key],
         controls=[finding for finding in findings if finding.group != membership.tested.key],
         target_metrics=target_metrics,
-        reversed=_is_reversed(observations),
+        reversed=_is_reversed(observations, recipe.alpha),
         errors=list(dict.fromkeys(errors)),
         records=min(membership.count(membership.tested), membership.count(Group.NON_MEMBERS)),
         alpha=recipe.alpha,
@@ -98,12 +95,12 @@ def _apply_scorers(subject: Evidence | Answers, truth: Truth, errors: list[str])
     return scores
 
 
-def _is_reversed(observations: Observations) -> bool:
+def _is_reversed(observations: Observations, alpha: float) -> bool:
     """Whether the non-members are the ones that look like training data."""
     rows, truth = observations.membership.against_non_members(observations.membership.tested)
     swapped = Truth(~truth.positive, truth.units)
     p_values = [ranking_p_value(evidence.scores[rows], swapped) for evidence in observations.evidence]
-    return bool(p_values) and min(p_values) * len(p_values) <= REVERSAL_LEVEL
+    return bool(p_values) and min(p_values) * len(p_values) <= alpha
 
 
 def _exit_code(verdict: Verdict, gate: GateResult | None, *, crashed: bool) -> ExitCode:

@@ -6,8 +6,9 @@ from scipy import stats
 from .arrays import BoolArray, FloatArray
 from .contexts import Truth
 
-TOP_SHARES = (0.1, 0.01, 0.001)
-FEWEST_AT_TOP = 10
+FEWEST_AT_TOP = 16
+LARGEST_TOP = 0.2
+UNEQUAL_NOISE = 1.15
 ENOUGH_FOR_MOMENTS = 30
 MOST_DRAWS = 200_000
 ENOUGH_HITS = 30
@@ -22,18 +23,16 @@ def ranking_p_value(scores: FloatArray, truth: Truth) -> float:
     ranks = stats.rankdata(scores)
     whole = permutation_p_value(ranks, truth)
     descending = np.sort(scores)[::-1]
-    counts = {max(FEWEST_AT_TOP, round(share * len(scores))) for share in TOP_SHARES}
+    counts = FEWEST_AT_TOP * 2 ** np.arange(32)
     # The cuts depend on the scores alone, and a tie is never split.
-    cuts = {descending[count - 1] for count in counts if count < len(scores)}
+    cuts = set(descending[counts[counts <= LARGEST_TOP * len(scores)] - 1])
     tops = [permutation_p_value((scores >= cut).astype(float), truth) for cut in sorted(cuts)]
     return min(1.0, 2 * whole, *(2 * len(tops) * p for p in tops)) if tops else whole
 
 
 def permutation_p_value(values: FloatArray, truth: Truth) -> float:
     """How often a random regrouping of whole units gives the positives a mean of `values` this high."""
-    sizes = np.bincount(truth.units)
-    means = np.bincount(truth.units, values) / sizes
-    chosen = np.bincount(truth.units, truth.positive) > 0
+    means, chosen = _unit_means(values, truth)
     if chosen.sum() > len(chosen) / 2:  # The same question, asked of the smaller group.
         means, chosen = -means, ~chosen
     levels = np.unique(means)
@@ -48,6 +47,21 @@ def permutation_p_value(values: FloatArray, truth: Truth) -> float:
     if chosen.sum() * centred.var() >= ENOUGH_FOR_MOMENTS:
         return _from_moments(centred, chosen)
     return _from_draws(centred, chosen)
+
+
+def _unit_means(values: FloatArray, truth: Truth) -> tuple[FloatArray, BoolArray]:
+    """One value for each unit, and whether the unit is positive.
+
+    Small units have noisier means. Where one group's units are the smaller, regrouping them would not be
+    like for like, so each unit then gives only as many records as the smallest has.
+    """
+    sizes = np.bincount(truth.units)
+    chosen = np.bincount(truth.units, truth.positive) > 0
+    noise = [np.mean(1 / sizes[side]) for side in (chosen, ~chosen) if side.any()]
+    if max(noise) <= UNEQUAL_NOISE * min(noise):
+        return np.bincount(truth.units, values) / sizes, chosen
+    by_unit = values[np.argsort(truth.units, kind="stable")]
+    return by_unit[(np.cumsum(sizes) - sizes)[:, None] + np.arange(sizes.min())].mean(axis=1), chosen
 
 
 def _from_moments(centred: FloatArray, chosen: BoolArray) -> float:

@@ -40,7 +40,7 @@ def write_report(report: Report, folder: Path) -> Report:
         report = report.model_copy(update={"results": results, "exit_code": ExitCode.CRASHED})
     with replacing(folder / REPORT) as path:  # Last, so that its presence marks a finished run.
         path.write_text(report.model_dump_json(indent=1) + "\n", encoding="utf-8")
-    return report
+    return report.model_copy(update={"folder": folder})
 
 
 def write_run(report: Report, observations: Observations, folder: Path) -> Report:

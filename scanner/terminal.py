@@ -61,7 +61,9 @@ def _blocks(result: Result) -> Iterable[str]:
     if result.utility:
         seen = interval(result.target_metrics.get("utility_on_tested"))
         yield f"The target's accuracy\n  {interval(result.utility)} on non-members, {seen} on {result.group}"
-    yield _section("Checks", [", ".join(f"{c.name} {c.status.replace('_', ' ')}" for c in result.checks)])
+    for group in dict.fromkeys(check.group for check in result.checks):
+        outcomes = [f"{c.name} {c.status.replace('_', ' ')}" for c in result.checks if c.group == group]
+        yield f"Checks that the {group} and the non-members are drawn alike\n  {', '.join(outcomes)}"
     if result.gate:
         limits = [f"{limit.key} = {limit.limit:g} {limit.status}: {limit.detail}" for limit in result.gate.limits]
         yield _section(f"Gate {result.gate.status}", limits)

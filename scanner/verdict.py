@@ -32,11 +32,6 @@ class Case:
     def p_value(self) -> float | None:
         return min((finding.p_value for finding in self.findings), default=None)
 
-    def upper_bound(self, metric: str) -> float | None:
-        """The highest value that any attack's interval allows."""
-        highs = [finding.metrics.get(metric, Estimate()).high for finding in self.findings]
-        return None if None in highs else max((high for high in highs if high is not None), default=None)
-
 
 @dataclass(frozen=True)
 class Judgement:
@@ -78,7 +73,7 @@ def _unfair_comparison(case: Case) -> list[Obstacle]:
         if check.status == "failed":
             obstacles.append(
                 Obstacle(
-                    f"the {case.group} and the non-members differ even without it",
+                    f"the {check.group} and the non-members differ even without it",
                     f'The check "{check.name}" failed ({p_value(check.p_value)}). {check.detail}',
                     "Draw both groups at random from one pool, prepare them in the same way, and scan again. "
                     "If records belong together, such as one person's photos, name that column in data.unit.",
@@ -127,18 +122,24 @@ def _misconfiguration(case: Case) -> list[Obstacle]:
     return [Obstacle("it looks misconfigured", f"The target looks misconfigured. {cause}", way_out)]
 
 
-def _too_few(case: Case) -> list[Obstacle]:
-    bounds = []
+def _auc_bound(case: Case) -> tuple[float, float] | None:
+    """The AUC and its margin that reach furthest from guessing. Below one half, an attacker would flip the score."""
+    reaches = []
     for finding in case.findings:
         auc = finding.metrics.get("auc", Estimate())
-        if auc.value is None or auc.high is None:
-            return [Obstacle("the AUC was not measured", "No scorer measured the AUC.", "Install the scanner again.")]
-        # An AUC below one half is bad luck for the attacker, and must not stand in for more records.
-        bounds.append((max(auc.value, 0.5), auc.high - auc.value))
-    value, margin = max(bounds, key=sum)
+        if auc.value is None or auc.low is None or auc.high is None:
+            return None
+        reaches += [(auc.value, auc.high - auc.value), (1 - auc.value, auc.value - auc.low)]
+    return max(reaches, key=sum)
+
+
+def _too_few(case: Case) -> list[Obstacle]:
+    if (bound := _auc_bound(case)) is None:
+        return [Obstacle("the AUC was not measured", "No scorer measured the AUC.", "Install the scanner again.")]
+    value, margin = bound
     if value + margin <= AUC_TO_RULE_OUT:
         return []
-    cause = f"Nothing is significant, but the records cannot rule out an AUC of {min(1, value + margin):.2f}."
+    cause = f"Nothing is significant, but the records cannot rule out an AUC of {value + margin:.2f}."
     needed = records_to_decide(case.records, margin, max(AUC_TO_RULE_OUT - value, 0.05))
     return [Obstacle("the records are too few", cause, f"Scan again with about {needed:,} records in each group.")]
 
@@ -176,10 +177,12 @@ def _leak(case: Case) -> tuple[str, list[str], list[str]]:
 
 
 def _no_leak_found(case: Case) -> tuple[str, list[str], list[str]]:
-    auc, tpr = case.upper_bound("auc"), case.upper_bound("tpr_at_1pct_fpr")
+    auc = sum(_auc_bound(case) or ())
+    tprs = [finding.metrics.get("tpr_at_1pct_fpr", Estimate()).high for finding in case.findings]
+    tpr = max((high for high in tprs if high is not None), default=None)
     summary = (
         f"No attack told the {case.group} from the non-members, and these records rule out "
-        f"an AUC above {math.ceil(100 * (auc or 0)) / 100:.2f} for the attacks tried."
+        f"an AUC above {math.ceil(100 * auc) / 100:.2f} for the attacks tried."
     )
     reasons = [f"The strongest result ({p_value(case.p_value)}) is within chance, and the checks passed."]
     if tpr is None:

@@ -89,6 +89,9 @@ def _load(source: str | Path, content: str, size: int, architecture: str | None,
             _from_file(source, size, architecture, trust_code) if isinstance(source, Path) else _by_name(source, size)
         )
     network = network.float().eval().requires_grad_(False)
+    for layer in network.modules():
+        if hasattr(layer, "fused_attn") and not torch.cuda.is_available():
+            layer.__dict__["fused_attn"] = False  # timm's switch. On a CPU, the fused backward pass is the slower.
     example = torch.randn(1, 3, size, size, generator=torch.Generator().manual_seed(0))
     try:
         with FlopCounterMode(display=False) as counter:

@@ -10,6 +10,8 @@ import torch
 from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
+from .layers import use_faster_layers
+
 log = logging.getLogger("scanner")
 
 RELU = (torch.relu, nn.functional.relu)
@@ -48,7 +50,7 @@ def fold(network: nn.Module, example: torch.Tensor) -> Folded:
             return folded
     except Exception as error:  # Tracing runs the network's own code on stand-ins, which can raise anything.
         log.debug("The backbone is not folded: %s", error)
-    return Folded(nn.Identity(), network)
+    return Folded(nn.Identity(), use_faster_layers(network))
 
 
 class _Tracer(fx.Tracer):
@@ -75,14 +77,14 @@ def _rewrite(network: nn.Module) -> Folded:
         stem = convolution
         first.replace_all_uses_with(images)
         traced.graph.erase_node(first)
-        for user in images.users:  # The stem's output is now an input, which must not be written to.
+        for user in list(images.users):  # The stem's output is now an input, which must not be written to.
             if user.kwargs.get("inplace"):
                 user.update_kwarg("inplace", False)
     for node in list(traced.graph.nodes):
         if node.op == "get_attr" and not node.users:
             traced.graph.erase_node(node)
     rest = fx.GraphModule(traced, traced.graph)  # Keeps only the weights that are still used.
-    return Folded(_channels_last(stem), _channels_last(rest))
+    return Folded(_channels_last(stem), use_faster_layers(_channels_last(rest)))
 
 
 def _absorb_convolution(traced: fx.GraphModule, node: fx.Node) -> None:

@@ -78,7 +78,9 @@ class Hardware:
             with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
                 yield map
             return
-        _keep_freed_memory()
+        glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+        if glibc:
+            _keep_freed_memory(glibc)
         before, each = torch.get_num_threads(), self.threads // self.workers
         # The caller too: the idle threads of its own pool would spin, and take the workers' cores.
         torch.set_num_threads(each)
@@ -88,11 +90,12 @@ class Hardware:
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
+            if glibc:
+                glibc.malloc_trim(0)
 
 
-def _keep_freed_memory() -> None:
+def _keep_freed_memory(glibc: ctypes.CDLL) -> None:
     """glibc gives each large buffer back to the system, then faults it in again, page by page, for the next batch."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
-        for parameter, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-            ctypes.CDLL(None).mallopt(parameter, megabytes * 2**20)
+    trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
+    for parameter, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+        glibc.mallopt(parameter, megabytes * 2**20)

@@ -1,8 +1,6 @@
-"""Image files and arrays, as the uint8 RGB pixels that a viewer would show.
+"""Image files and arrays, as the uint8 RGB pixels that a viewer would show."""
 
-A record's input is a [height, width, 3] array or, for a large image, the bytes of its file.
-"""
-
+import functools
 import io
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +9,7 @@ from os import cpu_count
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from scanner import Array, InputError, Records, fingerprint
+from scanner import Array, InputError, LazyRow, Records, fingerprint
 
 # Named, because Pillow would also hand an EPS file to Ghostscript.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -34,8 +32,13 @@ def visible(image: Image.Image) -> Array:
     return np.asarray(image.convert("RGB"))
 
 
-def decode(row: Array | bytes) -> Array:
-    return visible(Image.open(io.BytesIO(row), formats=FORMATS)) if isinstance(row, bytes) else row
+def decode(file: bytes) -> Array:
+    return visible(Image.open(io.BytesIO(file), formats=FORMATS))
+
+
+def _pixels(load: ImageSource) -> Array:
+    source = load()
+    return decode(source) if isinstance(source, bytes) else visible(source)
 
 
 def batches(inputs: Array) -> Iterator[Array]:
@@ -47,22 +50,25 @@ def batches(inputs: Array) -> Iterator[Array]:
     workers = cpu_count() or 1
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(inputs), 4 * workers):
-            yield from (image[None] for image in pool.map(decode, inputs[start : start + 4 * workers]))
+            yield from (image[None] for image in pool.map(np.asarray, inputs[start : start + 4 * workers]))
 
 
 def load_images(sources: Sequence[ImageSource], place: Callable[[int], str]) -> Records:
     """Unlabelled records. Every image is decoded now, so that a broken one stops the scan before its long work."""
 
-    def load(index: int) -> tuple[Array | bytes, bytes] | str:
+    def load(index: int) -> Array | LazyRow | str:
         try:
             source = sources[index]()
-            pixels = decode(source) if isinstance(source, bytes) else visible(source)
+            pixels = _pixels(lambda: source)
         except UnidentifiedImageError:
             return f"{place(index)} is not an image in any of the formats {', '.join(FORMATS)}."
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             return f"{place(index)} cannot be read as an image: {getattr(error, 'strerror', None) or error}."
-        large = pixels.shape[0] * pixels.shape[1] > KEPT_DECODED
-        return source if large and isinstance(source, bytes) else pixels, fingerprint(pixels)
+        if pixels.shape[0] * pixels.shape[1] <= KEPT_DECODED:
+            return pixels
+        # A file's bytes are kept, so that it cannot change under the scan. A data set is asked again.
+        kept = (lambda: source) if isinstance(source, bytes) else sources[index]
+        return LazyRow(functools.partial(_pixels, kept), fingerprint(pixels))
 
     with ThreadPoolExecutor(cpu_count()) as pool:
         chunks = [range(start, min(start + 64, len(sources))) for start in range(0, len(sources), 64)]
@@ -70,11 +76,11 @@ def load_images(sources: Sequence[ImageSource], place: Callable[[int], str]) -> 
     if faults := [result for result in results if isinstance(result, str)]:
         more = [f"{len(faults) - MOST_FAULTS_NAMED:,} more images cannot be read."] * (len(faults) > MOST_FAULTS_NAMED)
         raise InputError(*faults[:MOST_FAULTS_NAMED], *more)
-    loaded = [result for result in results if not isinstance(result, str)]
-    rows = [row for row, _ in loaded]
+    rows = [result for result in results if not isinstance(result, str)]
     shapes = {row.shape if isinstance(row, np.ndarray) else None for row in rows}
-    inputs = np.array(rows) if len(shapes) == 1 and None not in shapes else np.fromiter(rows, dtype=object)
-    return Records(inputs, modality="images", fingerprints=np.array([mark for _, mark in loaded], "S16"))
+    if len(shapes) == 1 and None not in shapes:
+        return Records(np.array(rows), modality="images")
+    return Records(LazyRow.array(rows), modality="images")
 
 
 def as_images(array: Array) -> Array:

@@ -16,23 +16,28 @@ def wilson(value: float, count: float, z: float = Z) -> Estimate:
 
 
 def variance_of_mean(values: FloatArray, units: IntArray) -> float:
-    """With each unit as one draw. Infinite for a single unit, which says nothing of the others."""
-    count = _count(units)
-    totals = np.bincount(units, values - values.mean())
-    return float(totals @ totals / len(values) ** 2 * count / (count - 1)) if count > 1 else np.inf
+    """By the jackknife over units, which holds up when one is far larger than the rest. Infinite for a single unit."""
+    sizes = np.bincount(units)
+    count = int(np.count_nonzero(sizes))
+    if count == 1:
+        return np.inf
+    shifts = np.bincount(units, values - values.mean()) / (len(values) - sizes)
+    return float(shifts @ shifts * (count - 1) / count)
 
 
 def effective_count(values: FloatArray, units: IntArray) -> float:
     """How many independent records would pin down the mean of `values` as well as these do."""
-    count = _count(units)
-    if count == len(values) or values.var() == 0:
-        return float(count)
-    variance = variance_of_mean(values, units)
-    return float(np.clip(values.var() / variance, 1, len(values))) if variance else float(len(values))
+    fewest = _equal_units(units)
+    if fewest == len(values) or values.var() == 0:
+        return fewest
+    return float(np.clip(values.var() / max(variance_of_mean(values, units), 1e-300), fewest, len(values)))
 
 
 def share(hits: BoolArray, units: IntArray) -> Estimate:
-    return wilson(float(hits.mean()), effective_count(hits.astype(float), units), _quantile(units, hits.size))
+    count = _equal_units(units)
+    return wilson(
+        float(hits.mean()), effective_count(hits.astype(float), units), Z if count == len(hits) else _t(count)
+    )
 
 
 def auc(scores: FloatArray, truth: Truth) -> Estimate:
@@ -42,18 +47,18 @@ def auc(scores: FloatArray, truth: Truth) -> Estimate:
     # For each record, the share of the other group that it beats.
     beaten = [(ranks[side] - stats.rankdata(scores[side])) / (~side).sum() for side in (positive, ~positive)]
     units = [truth.units[positive], truth.units[~positive]]
-    value = float(beaten[0].mean())
-    variance = sum(map(variance_of_mean, beaten, units))
-    m, n = map(_count, units)
-    count = value * (1 - value) / variance if 0 < variance < np.inf else min(m, n)
-    return wilson(value, count, float(stats.t.ppf(0.975, max(1, min(m, n) - 1))))
+    value, counts = float(beaten[0].mean()), [_equal_units(side) for side in units]
+    # A few records that all tie show no variance at all, so allow for two more that differ by one half.
+    variance = sum(map(variance_of_mean, beaten, units)) + sum(0.5 / count**2 for count in counts)
+    # An AUC is never less certain than a share of the smaller group.
+    return wilson(value, max(min(counts), value * (1 - value) / variance), _t(min(counts)))
 
 
-def _count(units: IntArray) -> int:
-    return int(np.count_nonzero(np.bincount(units)))
+def _equal_units(units: IntArray) -> float:
+    """How many units of one size would be worth these (Kish)."""
+    return float(len(units) ** 2 / np.sum(np.bincount(units).astype(float) ** 2))
 
 
-def _quantile(units: IntArray, records: int) -> float:
+def _t(count: float) -> float:
     """A variance that was estimated from a few units is itself uncertain."""
-    count = _count(units)
-    return Z if count == records else float(stats.t.ppf(0.975, max(1, count - 1)))
+    return float(stats.t.ppf(0.975, max(1.0, count - 1)))

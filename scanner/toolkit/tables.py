@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -18,9 +18,10 @@ SEPARATORS = ",;\t|"
 LINES_SNIFFED = 200
 
 
-def read_table(path: Path) -> tuple[pd.DataFrame, list[str]]:
+def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
     """The table, and notes on what was left out. Cells of CSV and xlsx files stay text.
 
+    `is_value` knows a cell that only a record could hold, which tells a title from the header below it.
     The index holds each row's number as the user's editor shows it.
     """
     try:
@@ -30,10 +31,15 @@ def read_table(path: Path) -> tuple[pd.DataFrame, list[str]]:
             return frame.set_axis(range(1, len(frame) + 1)), []
         if path.suffix.lower() == ".xlsx":
             sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
-            return _from_sheets({name: sheet.to_numpy().tolist() for name, sheet in sheets.items()})
-        return _from_rows(_text_rows(path))
+            return _from_sheets({name: sheet.to_numpy().tolist() for name, sheet in sheets.items()}, is_value)
+        return _from_rows(_text_rows(path), is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
+
+
+def is_unnamed(column: str) -> bool:
+    """As pandas names a column with no header, such as a saved index."""
+    return column.startswith("Unnamed: ")
 
 
 def find_column(columns: Iterable[str], name: str) -> str:
@@ -61,25 +67,22 @@ def _text_rows(path: Path) -> list[list[str]]:
     return list(rows(max(SEPARATORS, key=regularity)))
 
 
-def _from_sheets(sheets: dict[str, list[list[str]]]) -> tuple[pd.DataFrame, list[str]]:
+def _from_sheets(sheets: dict[str, list[list[str]]], is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
     """The table is on the longest sheet, if the others are a few lines of notes at most."""
     name, *others = sorted(sheets, key=lambda name: -len(sheets[name]))
     if rivals := [other for other in others if len(sheets[other]) > 5 and len(sheets[other][0]) > 1]:
         raise InputError(f'the sheets "{name}" and "{rivals[0]}" both hold a table. Save the one you mean on its own.')
-    frame, notes = _from_rows(sheets[name])
+    frame, notes = _from_rows(sheets[name], is_value)
     return frame, notes + [f'read the sheet "{name}" only.'] * any(sheets[other] for other in others)
 
 
-def _from_rows(rows: Sequence[Sequence[str]]) -> tuple[pd.DataFrame, list[str]]:
+def _from_rows(rows: Sequence[Sequence[str]], is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
     cells = {number: [cell.strip() for cell in row] for number, row in enumerate(rows, start=1)}
     cells = {number: row for number, row in cells.items() if any(row)}
     if not cells:
         raise InputError("it is empty.")
-    filled = {number: sum(map(bool, row)) for number, row in islice(cells.items(), LINES_SNIFFED)}
-    usual = Counter(filled.values()).most_common(1)[0][0]
-    # A title fills fewer cells than the rows do. So does a header, by one, if it starts with an unnamed index.
-    top = next(n for n, count in filled.items() if count >= usual or (count == usual - 1 > 1 and not cells[n][0]))
-    header = [name or f"column {index + 1}" for index, name in enumerate(cells[top])]
+    top = _header_row(dict(islice(cells.items(), LINES_SNIFFED)), is_value)
+    header = [name or f"Unnamed: {index}" for index, name in enumerate(cells[top])]
     if repeated := [name for name, count in Counter(header).items() if count > 1]:
         raise InputError(f'row {top} is read as the header, and names the column "{repeated[0]}" twice.')
     body = {number: row for number, row in cells.items() if number > top and row != cells[top]}
@@ -90,6 +93,15 @@ def _from_rows(rows: Sequence[Sequence[str]]) -> tuple[pd.DataFrame, list[str]]:
     frame = pd.DataFrame(padded, index=list(body), columns=header, dtype=object)
     skipped = len(cells) - len(body) - 1
     notes = [f"left out {skipped} title or repeated header row{'s' * (skipped > 1)}."] * (skipped > 0)
-    return frame.loc[
-        :, [bool(name) or bool((frame[column] != "").any()) for name, column in zip(cells[top], header, strict=True)]
-    ], notes
+    return frame.drop(columns=[name for name in header if is_unnamed(name) and not frame[name].any()]), notes
+
+
+def _header_row(rows: dict[int, list[str]], is_value: Callable[[str], bool]) -> int:
+    """The last full row before the records. A header may be one cell short, if it starts with an unnamed index."""
+    filled = {number: sum(map(bool, row)) for number, row in rows.items()}
+    usual = Counter(filled.values()).most_common(1)[0][0]
+    full = [n for n, count in filled.items() if count >= usual or (count == usual - 1 > 1 and not rows[n][0])]
+    first_record = next((number for number, row in rows.items() if any(map(is_value, row))), 0)
+    # A record may lack such a value too, but it is then less full than the header, or holds a number.
+    worded = [n for n in full if n < first_record and not any(cell[:1].isdigit() for cell in rows[n])]
+    return max(worded, key=lambda number: (filled[number], number), default=full[0])

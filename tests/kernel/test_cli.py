@@ -24,9 +24,7 @@ def test_options_fill_the_recipe_and_their_paths_start_at_the_current_folder(rec
     groups = ("--members", "audit/in.npz", "--non-members", "audit/more.npz")
     settings = ("--probe", "membership.metric", "--set", 'probes.membership.metric.metrics=["entropy"]')
     for start in ([recipe], ["--set", "target.kind=parzen"]):
-        report = json.loads(
-            cli("scan", *start, *groups, *settings, "--set", "data.population=audit/out.npz", "--json").stdout
-        )
+        report = json.loads(cli("scan", *start, *groups, *settings, "--population", "audit/out.npz", "--json").stdout)
         assert [found["records"] for found in report["inputs"].values()] == [200, 400, 200]
         assert [finding["variant"] for finding in report["results"][0]["findings"]] == ["entropy"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import scanner
-from models import auc_of
+from models import Parzen, auc_of, digit_groups
 from scanner import ExitCode
 
 
@@ -49,3 +49,10 @@ def test_a_rate_that_cannot_be_measured_cannot_pass(innocent):
     report = scanner.scan(**innocent | {"non_members": (inputs[:99], labels[:99])}, gate={"max_auc": 0.9})
     assert report.exit_code is ExitCode.UNDECIDED
     assert "at least 100 non-members" in report.results[0].gate.limits[1].detail
+
+
+def test_innocent_suspects_do_not_carry_leaking_members_through_the_gate():
+    members, suspects, non_members = digit_groups(400, 600, 600)
+    groups = {"members": members, "suspects": suspects, "non_members": non_members}
+    report = scanner.scan(target=Parzen(bandwidth=8).fit(*members), gate={"max_auc": 0.6}, **groups)
+    assert (report.verdict, report.exit_code) == ("no_leak_found", ExitCode.FAILED)

@@ -1,7 +1,9 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import scanner
 from models import digit_groups, figures
@@ -64,7 +66,7 @@ def test_audited_records_and_their_units_are_taken_out_of_the_population(guilty,
         records(pair, person=np.arange(len(pair[1])) + start)
         for pair, start in zip(digit_groups(300, 300, 400), (0, 300, 590), strict=True)
     )
-    population = replace(others, inputs=np.concatenate([others.inputs[:-50], non_members.inputs[:50]]), fingerprints=())
+    population = replace(others, inputs=np.concatenate([others.inputs[:-50], non_members.inputs[:50]]))
     groups = {"members": members, "non_members": non_members, "population": population}
     report = scanner.scan(**guilty | groups, unit="person", probes=["spy"])
     assert any("left out 60 records" in note for note in report.results[0].notes)
@@ -87,3 +89,33 @@ def test_siblings_train_on_whole_units_and_pairs_of_them_swap_halves(innocent, s
 def test_groups_of_different_kinds_are_refused(guilty):
     with pytest.raises(scanner.InputError, match=r"members holds labelled features of shape \(64,\).*images"):
         scanner.scan(**guilty | {"non_members": digit_groups(50, images=True)[0]})
+
+
+def test_members_that_are_the_non_members_are_refused_beside_suspects_or_in_another_precision(guilty):
+    inputs, labels = guilty["members"]
+    for changes in (
+        {"non_members": guilty["members"], "suspects": guilty["non_members"]},
+        {"members": (inputs / 3, labels), "non_members": ((inputs / 3).astype(np.float32), labels)},
+    ):
+        with pytest.raises(scanner.InputError, match="overlap"):
+            scanner.scan(**guilty | changes)
+
+
+def test_how_a_group_was_stored_does_not_show_in_its_records(register):
+    def look(context, options):
+        forms.update((type(row), np.asarray(row).base is None, repr(row)[:30]) for row in context.records.inputs)
+        return scanner.Evidence(np.zeros(len(context.records)))
+
+    register(scanner.ProbeSpec, "look", look)
+    forms, images = set(), np.random.default_rng(0).integers(0, 256, (8, 130, 130, 3), dtype=np.uint8)
+    for index, image in enumerate(images[4:]):
+        Path(f"folder/{index % 2}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(f"folder/{index % 2}/{index}.png")
+    scanner.scan(target=object(), members=(images[:4], [0, 1, 0, 1]), non_members="folder", probes=["look"])
+    assert len(forms) == 1
+
+
+def test_changed_inputs_have_another_digest():
+    original = records(digit_groups(5)[0])
+    assert original.digest != replace(original, inputs=original.inputs + 1).digest
+    assert original.digest != original.but(inputs=original.inputs + 1).digest

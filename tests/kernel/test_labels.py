@@ -31,9 +31,19 @@ def test_a_class_that_is_rare_or_missing_from_a_group_stays_aligned():
     assert len(report.results[0].findings) == 5
 
 
-def test_numbers_sort_by_value_and_keep_their_gaps():
+def test_numbers_sort_by_value_and_match_numbered_classes_by_name():
     assert scanner.encode_labels(np.array(["10", "9", "2"]))[1] == ("2", "9", "10")
-    assert common_classes([("0", "1"), ("1", "3")]) == ("0", "1", "2", "3")
+    assert align(common_classes([("0", "2"), ("2", "4")]), ("0", "2", "4", "6", "8")).tolist() == [0, 1, 2]
+
+
+def test_numbers_that_could_count_from_0_or_from_1_are_refused():
+    with pytest.raises(scanner.InputError, match="from 0 or from 1"):
+        align(("1", "2", "3"), tuple("abcd"))
+
+
+def test_under_declared_names_that_are_numbers_a_label_is_still_a_position():
+    codes, classes = scanner.encode_labels(np.array([2, 3]), ["0", "1", "10", "2"])
+    assert [classes[code] for code in codes] == ["10", "2"]
 
 
 def test_a_declared_order_of_classes_is_kept():

@@ -66,3 +66,10 @@ def test_only_the_order_of_the_scores_matters(values, random):
     p_value = ranking_p_value(scores, independent(positive))
     assert 0 < p_value <= 1
     assert ranking_p_value(np.exp(scores[order]), independent(positive[order])) == pytest.approx(p_value)
+
+
+def test_units_of_another_size_in_one_group_raise_no_false_alarms():
+    generator = np.random.default_rng(4)
+    units = np.concatenate([np.arange(100), 100 + np.repeat(np.arange(300), 10)])
+    p_values = [ranking_p_value(generator.normal(size=3100), Truth(units < 100, units)) for _ in range(300)]
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.075

@@ -52,7 +52,7 @@ def test_class_folders_with_stray_files(rows, expected):
         Path("images", stray).write_text("not an image")
     records = read("images")
     assert content(records) == expected
-    assert records.notes == ("ignored 1 files that are not images (.txt).",)
+    assert records.notes == ("ignored files that are not images: 1 (.txt).",)
 
 
 def test_images_of_many_sizes_and_a_capital_jpg(rows):

@@ -32,12 +32,15 @@ def with_statistics(network):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_folding_changes_neither_outputs_nor_gradients(name):
     torch.manual_seed(0)
-    network, images = with_statistics(NETWORKS[name]()), torch.randn(3, 3, 64, 64, requires_grad=True)
+    network, images = with_statistics(NETWORKS[name]()), torch.randn(3, 3, 64, 64)
+    if name == "BiT-M":  # Untrained, it is chaotic enough for rounding to move its gradient by 3%.
+        network, images = network.double(), images.double()
+    images.requires_grad_()
     folded = fold(copy.deepcopy(network), images[:1].detach())
     outputs = [model(images) for model in (network, folded)]
     gradients = [torch.autograd.grad(output[:, :5].sum(), images)[0] for output in outputs]
     for original, rewritten in (outputs, gradients):
-        assert (original - rewritten).norm() <= 0.01 * original.norm()
+        assert (original - rewritten).norm() <= 0.005 * original.norm()
     if name != "ViT":
         assert isinstance(folded.stem, nn.Conv2d)
         assert not any(isinstance(layer, nn.BatchNorm2d) for layer in folded.rest.modules())

@@ -51,3 +51,16 @@ def test_the_best_threshold_reaches_the_best_point_of_the_roc_curve(members, oth
     threshold = best_threshold(members, others)
     fpr, tpr, _ = roc_curve(two_groups(len(members), len(others)).positive, np.concatenate([members, others]))
     assert (members > threshold).mean() - (others > threshold).mean() == pytest.approx((tpr - fpr).max())
+
+
+def test_a_few_tied_records_do_not_make_an_auc_certain():
+    estimate = auc(np.concatenate([np.zeros(5), np.arange(1000) < 50]), two_groups(5, 1000))
+    assert estimate.high > 0.7
+
+
+def test_the_auc_interval_holds_when_one_unit_has_half_of_the_records():
+    generator = np.random.default_rng(0)
+    units = np.concatenate([np.zeros(100, int), np.arange(1, 400)])
+    draws = (generator.normal(size=400)[units] + generator.normal(size=len(units)) for _ in range(300))
+    estimates = [auc(scores, Truth(units < 100, units)) for scores in draws]
+    assert np.mean([estimate.low <= 0.5 <= estimate.high for estimate in estimates]) >= 0.92

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 
-from scanner import CheckContext, Difference, FloatArray, IntArray, NotApplicableError, ranking_p_value, wording
+from scanner import CheckContext, Difference, FloatArray, IntArray, NotApplicableError, Truth, ranking_p_value, wording
 from scanner.toolkit.intervals import auc
 
 from .features import features_of, standardised
@@ -31,7 +31,7 @@ def check(context: CheckContext) -> Difference:
         folds = np.concatenate([folds, np.full(len(extra), -1)])
     vectors = standardised(vectors)
     penalty = float(vectors.shape[1])
-    if records.modality != "images":  # Raw inputs need a curved boundary. A network's features do not.
+    if features.raw:  # Raw inputs need a curved boundary. A network's features do not.
         kernel = Nystroem(
             n_components=min(LANDMARKS, len(vectors)), gamma=0.5 / vectors.shape[1], random_state=context.seed
         )
@@ -48,8 +48,8 @@ def check(context: CheckContext) -> Difference:
             Ridge(alpha=penalty).fit(vectors[fitting], one_hot).predict(vectors[scored]), labels[scored]
         )
 
-    # Easier members would fake a leak, and easier non-members would hide one.
-    easier, harder = ranking_p_value(ease, truth), ranking_p_value(-ease, truth)
+    # Harder non-members would fake a leak, and harder members would hide one. Label errors sit at the hard end.
+    easier, harder = ranking_p_value(-ease, Truth(~truth.positive, truth.units)), ranking_p_value(-ease, truth)
     estimate = auc(ease, truth)
     detail = (
         f"A model that did not see them finds the non-members {'harder' if easier <= harder else 'easier'}: "

@@ -14,6 +14,8 @@ class Features:
     """Plain measurements, by a name that a message can use."""
     vectors: FloatArray
     """For models to learn from."""
+    raw: bool = True
+    """False where the vectors are a network's outputs."""
     caveat: str = ""
 
 
@@ -22,7 +24,8 @@ def features_of(records: Records) -> Features:
     if records.modality == "images":
         from .image_features import image_features  # Only images need torch.
 
-        return Features(*image_features(records.inputs))
+        measured, vectors, caveat = image_features(records.inputs)
+        return Features(measured, vectors, raw=bool(caveat), caveat=caveat)
     values = np.asarray(records.inputs, dtype=np.float64).reshape(len(records), -1)
     missing = ~np.isfinite(values)
     values = np.where(missing, 0, values)

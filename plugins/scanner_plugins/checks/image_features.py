@@ -28,7 +28,7 @@ def image_features(inputs: Array) -> tuple[dict[str, FloatArray], FloatArray, st
     except InputError:
         caveat = f" It saw only pixels, which is weaker, because {PUBLIC_NETWORK} cannot be fetched."
         log.warning("The checks cannot fetch %s, so they compare pixels only, and may miss a shift.", PUBLIC_NETWORK)
-    hardware = Hardware.find()
+    hardware = Hardware.find("cpu")  # Quick enough at this size, and a GPU is the target's to choose.
     traits: list[FloatArray] = []
     vectors: list[FloatArray] = []
 
@@ -42,16 +42,16 @@ def image_features(inputs: Array) -> tuple[dict[str, FloatArray], FloatArray, st
         remaining = thumbnails()
         while chunk := list(itertools.islice(remaining, 1024)):
             pieces = torch.stack(chunk).contiguous(memory_format=torch.channels_last).split(hardware.micro_batch(SIZE))
-            vectors += parallel(lambda piece: _embed(piece.to(hardware.device), backbone), pieces)
+            vectors += parallel(lambda piece: _embed(piece, backbone), pieces)
     return dict(zip(TRAITS, np.concatenate(traits).T, strict=True)), np.concatenate(vectors), caveat
 
 
 def _embed(images: torch.Tensor, backbone: Backbone | None) -> FloatArray:
     scaled = images / 255
     if backbone is None:
-        return torch.nn.functional.adaptive_avg_pool2d(scaled, 12).flatten(1).cpu().numpy()
-    mean, std = (torch.tensor(values, device=images.device).view(3, 1, 1) for values in (backbone.mean, backbone.std))
-    return backbone.on(images.device)((scaled - mean) / std).cpu().numpy()
+        return torch.nn.functional.adaptive_avg_pool2d(scaled, 12).flatten(1).numpy()
+    mean, std = (torch.tensor(values).view(3, 1, 1) for values in (backbone.mean, backbone.std))
+    return backbone.network((scaled - mean) / std).numpy()
 
 
 def _traits(originals: Array, thumbnails: torch.Tensor) -> FloatArray:

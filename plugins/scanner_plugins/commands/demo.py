@@ -23,7 +23,7 @@ def demo(name: str, out: Path | None) -> None:
         raise scanner.InputError(f"{folder} is not empty. Choose another --out.")
     recipe = spec.load()(folder)
     report = scanner.scan(recipe, out=folder)
-    scanner.show_report(report, folder)
+    scanner.show_report(report)
     click.echo(f"Now edit the recipe and run: scanner scan {shlex.quote(str(recipe))}")
     if report.exit_code is scanner.ExitCode.CRASHED:
         raise click.exceptions.Exit(report.exit_code)

@@ -26,9 +26,9 @@ def read(folder: Path, options: Options) -> Records:
                 strays[path.suffix.lower() or "no suffix"] += 1
     if not images:
         raise InputError("it has no class folders with images in them. The layout is FOLDER/CLASS/IMAGE.")
-    notes = [f"ignored {strays.total():,} files that are not images ({abridge(strays)})."] if strays else []
+    notes = [f"ignored files that are not images: {strays.total():,} ({abridge(strays)})."] if strays else []
     if loose := [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not _hidden(path.name)]:
-        notes.append(f"ignored {len(loose):,} images that are in no class folder.")
+        notes.append(f"ignored images that are in no class folder: {len(loose):,}.")
     records = load_images([path.read_bytes for path in images], lambda index: str(images[index].relative_to(folder)))
     # An empty class folder keeps its class in place, so the names come from the folders and not from the images.
     codes, names = encode_labels(np.array([*labels, *(path.name for path in classes)]))

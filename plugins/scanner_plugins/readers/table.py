@@ -11,7 +11,7 @@ from PIL import Image
 
 from scanner import InputError, Records, abridge, encode_labels
 from scanner.toolkit.images import SUFFIXES, ImageSource, load_images
-from scanner.toolkit.tables import find_column, read_table
+from scanner.toolkit.tables import find_column, is_unnamed, read_table
 
 from . import TableOptions
 
@@ -19,7 +19,7 @@ USUAL_LABELS = ("label", "labels", "class", "target")
 
 
 def read(source: Path | pd.DataFrame, options: TableOptions) -> Records:
-    frame, notes = read_table(source) if isinstance(source, Path) else (source, [])
+    frame, notes = read_table(source, _is_image) if isinstance(source, Path) else (source, [])
     frame = frame.rename(columns=str)
     if frame.empty:
         raise InputError("there are no records in it.")
@@ -65,7 +65,7 @@ def _image_column(frame: pd.DataFrame) -> str:
 
 
 def _label_column(frame: pd.DataFrame, image: str) -> str:
-    others = [name for name in frame.columns if name != image]
+    others = [name for name in frame.columns if name != image and not is_unnamed(name)]
     usual = [name for name in others if name.casefold() in USUAL_LABELS]
     if len(usual or others) != 1:
         raise InputError(f"name the column of labels in data.label (--label). The columns: {abridge(frame.columns)}.")

@@ -28,6 +28,8 @@ def load(context: TargetContext, options: PromptOptions) -> VisualPrompt:
         chosen |= {key: given[key] for key in ("backbone", "backbone_architecture") if key in given}
     else:
         chosen["backbone"] = _named_backbone(path, str(chosen["backbone"]))
+    if chosen.get("classes") is None and file.label_map is None and "label_map" not in given:
+        chosen["classes"] = _without_gaps(context.records.classes)
     options = PromptOptions.parse(chosen)
     options = options.model_copy(update={"resize": options.resize or round(options.image_size / file.crop_share)})
     prompt = VisualPrompt.untrained(context, options)
@@ -64,6 +66,14 @@ def _faults(path: Path, file: formats.PromptFile, given: dict[str, Any], folder:
                 continue
         if stated.get(key) is not None and stated[key] != value and key != "backbone_architecture":
             yield f"{key}: the recipe says {value}, and {path} says {stated[key]}. Leave the key out to use the file's."
+
+
+def _without_gaps(classes: tuple[str, ...]) -> tuple[str, ...]:
+    """With labels 0, 1 and 3, the prompt has a class 2 as well, and 3 is its fourth output."""
+    numbers = sorted(int(name) for name in classes if name.isdecimal())
+    if numbers and len(numbers) == len(classes) and numbers[0] <= 1 and len(numbers) <= numbers[-1] <= 2 * len(numbers):
+        return tuple(map(str, range(numbers[0], numbers[-1] + 1)))
+    return classes
 
 
 def _named_backbone(path: Path, name: str) -> str:

@@ -160,9 +160,9 @@ class Trainer:
             torch.nn.functional.cross_entropy(logits, labels, reduction="sum"), after_stem
         )
         # As a product over channels-last memory. `sum(dim=0)` on that layout takes twenty times as long.
-        selector = (owners == owners.new_tensor([[piece.owner] for piece in pieces])).to(self.dtype)
         in_memory = gradient.permute(0, 2, 3, 1)
-        return (selector @ in_memory.flatten(1)).view(-1, *in_memory.shape[1:]).permute(0, 3, 1, 2)
+        sums = [part.new_ones(1, len(part)) @ part for part in in_memory.flatten(1).split(sizes)]
+        return torch.cat(sums).view(-1, *in_memory.shape[1:]).permute(0, 3, 1, 2)
 
 
 def _step_reached(job: TrainingJob) -> int:

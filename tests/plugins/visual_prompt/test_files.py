@@ -12,7 +12,7 @@ from PIL import Image
 from torchvision import transforms
 
 from prompts import digit_records, fitted, open_prompt, small_prompt
-from scanner import InputError, TargetContext
+from scanner import InputError, Records, TargetContext
 
 RECORDS = digit_records(24)
 
@@ -167,3 +167,11 @@ def test_a_file_that_is_no_prompt_is_bad_input(write, cause):
 def test_options_that_do_not_fit_are_bad_input(options, cause):
     with pytest.raises(InputError, match=cause):
         small_prompt(RECORDS, **options)
+
+
+def test_a_class_that_the_records_lack_keeps_its_output_in_a_bahng_file():
+    path = bahng_checkpoint({"patch": torch.ones(1, 3, 5, 5)})
+    records = Records(RECORDS.inputs[:3], np.array([0, 1, 3]), modality="images")
+    assert open_prompt(records, path=path, backbone="rn18", template="fixed-patch", image_size=32).classes == tuple(
+        "0123"
+    )
