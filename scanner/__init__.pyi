@@ -11,10 +11,16 @@ from .arrays import (
 )
 from .cache import cache_folder as cache_folder
 from .capabilities import (
+    Baseline as Baseline,
+    Differentiable as Differentiable,
     Documented as Documented,
+    Endpoint as Endpoint,
+    Generates as Generates,
+    Imitable as Imitable,
     Loss as Loss,
     Predicts as Predicts,
     Released as Released,
+    Remote as Remote,
     Trainable as Trainable,
 )
 from .commands import (
@@ -28,7 +34,10 @@ from .contexts import (
     CheckContext as CheckContext,
     Difference as Difference,
     Evidence as Evidence,
+    Losses as Losses,
     ProbeContext as ProbeContext,
+    RecordScores as RecordScores,
+    Replicas as Replicas,
     Scores as Scores,
     Sibling as Sibling,
     TargetContext as TargetContext,
@@ -53,18 +62,29 @@ from .options import (
     RecipePath as RecipePath,
     merge as merge,
 )
-from .records import LazyRow as LazyRow, Records as Records, fingerprint as fingerprint
+from .recipe import public_url as public_url
+from .records import LazyRow as LazyRow, Records as Records, Series as Series, fingerprint as fingerprint
 from .registry import plugins as plugins
-from .report import Estimate as Estimate, Finding as Finding, Report as Report, Result as Result, Verdict as Verdict
+from .report import (
+    Check as Check,
+    Estimate as Estimate,
+    Finding as Finding,
+    Point as Point,
+    Report as Report,
+    Result as Result,
+    Verdict as Verdict,
+)
 from .significance import permutation_p_value as permutation_p_value, ranking_p_value as ranking_p_value
 from .specs import (
     CheckSpec as CheckSpec,
     CommandSpec as CommandSpec,
     DemoSpec as DemoSpec,
+    DistanceSpec as DistanceSpec,
     ProbeSpec as ProbeSpec,
     ReaderSpec as ReaderSpec,
     RecipeSpec as RecipeSpec,
     ReporterSpec as ReporterSpec,
     ScorerSpec as ScorerSpec,
+    SplitSpec as SplitSpec,
     TargetSpec as TargetSpec,
 )

@@ -2,21 +2,22 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .errors import InputError
 from .files import unused_folder
 from .plan import make_plan
-from .recipe import draft, from_here
+from .recipe import draft, from_here, target_field
 from .report import Report
-from .run import observe, trained_target
+from .run import trained_target
 from .scoring import score
 from .store import check_destination, read_run, write_report, write_run
+from .sweep import observe_all
 
 log = logging.getLogger("scanner")
 
+RESCORED = ("alpha", "false_discoveries", "gate", "report")
 RecipeSource = str | Path | Mapping[str, Any] | None
 
 
@@ -43,12 +44,12 @@ def scan(
     """Audit a target. Raises `InputError` for bad input.
 
     `recipe` is a TOML file, a registered name or a dict. Each other argument replaces that field of it, and
-    `settings` sets any dotted key, as `--set` does. `target` is a path, a table, or an object with capabilities.
+    `settings` sets any dotted key, as `--set` does. `target` is a path, a URL, a table, or a model in memory.
     A group is a path, a table, an `(X, y)` pair, a data frame or `Records`. Nothing is written without `out`.
     """
     groups = {"members": members, "non_members": non_members, "suspects": suspects, "population": population}
     fields = {f"data.{key}": from_here(value, recipe) for key, value in groups.items()}
-    fields["target.path" if isinstance(target, str | Path) else "target"] = from_here(target, recipe)
+    fields |= target_field(target, recipe)
     fields |= {"data.label": label, "data.unit": unit, "shadow": shadow, "gate": gate, "seed": seed, "alpha": alpha}
     if probes is not None:
         listed = [probes] if isinstance(probes, str) else probes
@@ -57,7 +58,7 @@ def scan(
 
     if out is not None:
         check_destination(Path(out), overwrite=overwrite)
-    observations = observe(make_plan(draft(recipe, given | dict(settings or {})), trust_code=trust_code))
+    observations = observe_all(draft(recipe, given | dict(settings or {})), trust_code=trust_code)
     report = score(observations)
     if out is None:
         return report
@@ -86,10 +87,10 @@ def rescore(
 ) -> Report:
     """Score a stored run again, without the model, and draw it in `out` if given. `settings` may change the gate."""
     observations = read_run(Path(run))
-    if fixed := [key for key in settings or {} if key.partition(".")[0] not in ("gate", "alpha")]:
-        raise InputError(f"{fixed[0]} cannot change without a new scan. Only alpha and the gate can.")
-    recipe = draft(observations.log.recipe, settings or {}).table
-    observations = replace(observations, log=observations.log.model_copy(update={"recipe": recipe}))
+    if fixed := [key for key in settings or {} if key.partition(".")[0] not in RESCORED]:
+        raise InputError(f"{fixed[0]} cannot change without a new scan. Only these can: {', '.join(RESCORED)}.")
+    for one in observations:
+        one.log.recipe = draft(one.log.recipe, settings or {}).table
     report = score(observations)
     if out is None:
         return report

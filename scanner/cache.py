@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import platformdirs
 from filelock import FileLock, Timeout
 
@@ -63,8 +62,7 @@ def train_cached(model: Trainable, records: Records, jobs: Sequence[TrainingJob]
 
 
 def _content(records: Records, job: TrainingJob) -> list[str]:
-    labels = np.empty(0) if records.labels is None else records.labels[job.rows].astype(np.int64)
-    return [records.fingerprints[job.rows].tobytes().hex(), labels.tobytes().hex()]
+    return [records[rows].digest for rows in (job.rows, job.validation) if rows is not None]
 
 
 def _code_version(model: object) -> str | None:

@@ -36,6 +36,54 @@ class Loss(Protocol):
 
 
 @runtime_checkable
+class Baseline(Protocol):
+    """the loss of a constant answer"""
+
+    def constant_loss(self, records: Records) -> FloatArray:
+        """What `loss` would be for a model that ignored its input. Without classes, it sets the scale of utility."""
+
+
+@runtime_checkable
+class Generates(Protocol):
+    """values for keys"""
+
+    @property
+    def key_shape(self) -> tuple[int, ...]: ...
+
+    def generate(self, keys: FloatArray) -> FloatArray:
+        """[draws, keys, *a value's shape], in the data's own units. One draw, unless the model samples."""
+
+
+@runtime_checkable
+class Differentiable(Protocol):
+    """gradients"""
+
+    def with_gradients(self, inputs: Any) -> Any:
+        """The model's output for a torch tensor, on that tensor's device, such that gradients flow back to it."""
+
+
+class Endpoint(Protocol):
+    address: str
+    """With no credentials in it."""
+    budget: int
+    """The most inputs that a scan may send."""
+
+    def queries_left(self) -> float:
+        """How many more inputs a probe may ask about, allowing for retries and for repeated draws."""
+
+    def finish(self) -> None:
+        """The run is complete, so answers that were kept to resume it can go."""
+
+
+@runtime_checkable
+class Remote(Protocol):
+    """an endpoint"""
+
+    @property
+    def endpoint(self) -> Endpoint: ...
+
+
+@runtime_checkable
 class Released(Protocol):
     """parameters that can be saved"""
 
@@ -44,8 +92,16 @@ class Released(Protocol):
 
 
 @runtime_checkable
-class Trainable(Protocol):
+class Imitable(Protocol):
     """a way to train models like it"""
+
+    def blank(self, context: TargetContext, changes: Mapping[str, Any]) -> Trainable:
+        """An untrained model for `context.records`: with these settings apart from `changes`, or a quick stand-in."""
+
+
+@runtime_checkable
+class Trainable(Imitable, Protocol):
+    """a way to train it"""
 
     @property
     def trained(self) -> bool:
@@ -54,9 +110,6 @@ class Trainable(Protocol):
     @property
     def identity(self) -> str | None:
         """All that decides what `train` returns, other than its arguments and code. None turns the cache off."""
-
-    def blank(self, context: TargetContext, changes: Mapping[str, Any]) -> Trainable:
-        """An untrained model for `context.records`, with these settings apart from `changes`."""
 
     def training_seconds(self, size: int) -> float:
         """Roughly how long one job of `size` records takes. It decides which probes run, so use no clock."""

@@ -49,8 +49,10 @@ def _card(spec: Spec) -> Iterator[str]:
     yield spec.summary
     if spec.paper:
         yield f"Paper: {spec.paper}"
-    if isinstance(spec, ProbeSpec) and spec.needs:
-        yield f"Needs: {', '.join(need.__doc__ or need.__name__ for need in spec.needs)}"
+    if isinstance(spec, ProbeSpec):
+        for title, capabilities in (("Needs", spec.needs), ("Uses, if there", spec.uses)):
+            if capabilities:
+                yield f"{title}: {', '.join(one.__doc__ or one.__name__ for one in capabilities)}"
     if spec.options.model_fields:
         yield "\nOptions"
         yield from _options(spec.options, "")

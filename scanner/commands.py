@@ -42,7 +42,7 @@ def show_report(report: Report, *, as_json: bool = False) -> None:
 
 @click.command()
 @click.argument("recipe", required=False)
-@click.option("--target", metavar="FILE", help="The model or prompt to audit.")
+@click.option("--target", metavar="FILE|URL", help="The model, prompt or endpoint to audit.")
 @click.option("--members", metavar="PATH", help="Records known to be in the training data.")
 @click.option("--non-members", metavar="PATH", help="Records known not to be, and drawn like the others.")
 @click.option("--suspects", metavar="PATH", help="Records that may or may not be.")
@@ -74,17 +74,17 @@ def scan(
     2 for bad input, 3 if the scan cannot tell, and 4 if it crashed.
     """
     from . import api
+    from .dry_run import describe_plan
     from .files import unused_folder
-    from .plan import make_plan
-    from .recipe import draft, from_here
-    from .terminal import describe_plan
+    from .recipe import draft, from_here, target_field
+    from .sweep import plan_all
 
-    paths = {"target.path": target} | {f"data.{key}": path for key, path in groups.items()}
-    fields: dict[str, Any] = {key: from_here(path, recipe) for key, path in paths.items() if path is not None}
+    fields = {f"data.{key}": from_here(path, recipe) for key, path in groups.items() if path is not None}
+    fields |= target_field(target, recipe) if target else {}
     fields |= {"data.label": label} if label else {}
     fields |= {"probes": [{"kind": kind} for kind in probes]} if probes else {}
     if dry_run:
-        click.echo(describe_plan(make_plan(draft(recipe, fields | settings), trust_code=trust_code)))
+        click.echo(describe_plan(*plan_all(draft(recipe, fields | settings), trust_code=trust_code)))
         return
     out = out or unused_folder("scanner-run")
     result = api.scan(recipe, settings=fields | settings, out=out, overwrite=overwrite, trust_code=trust_code)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
-    from .arrays import Arrays, BoolArray, FloatArray, IntArray
+    from .arrays import Array, Arrays, BoolArray, FloatArray, IntArray
     from .records import Records
     from .report import Estimate
 
@@ -21,6 +21,7 @@ class TargetContext:
     """What the recipe's paths are relative to."""
     trust_code: bool = False
     """Whether the user allowed files that can run code. Only the command line or the caller can."""
+    population: Records | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class TrainingJob:
     progress: Arrays | None = None
     """What an interrupted attempt last passed to `save_progress`."""
     save_progress: Callable[[Arrays], None] = lambda progress: None
+    validation: IntArray | None = None
+    """Other rows, on which the model may decide when to stop."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,28 @@ class ProbeContext:
     siblings: Callable[[int], list[Sibling]]
     """The first n siblings, shared with other probes and cached."""
     seed: int
+    population: Records | None
+    doubt: Callable[[str], None]
+    """Gives a reason why finding nothing would mean nothing. The scan then cannot end in `no_leak_found`."""
+    note: Callable[[str], None]
+    """Adds a sentence to the report's notes."""
+
+
+@dataclass(frozen=True)
+class Replicas:
+    """For each record, the closest that the target came to giving it back."""
+
+    originals: FloatArray
+    prompts: FloatArray
+    outputs: FloatArray
+    distances: FloatArray
+    tolerance: float | None
+    """Closer than this is a violation. If None, a scorer sets it from the non-members, for `false_alarms`."""
+    false_alarms: float
+
+    def __getitem__(self, rows: IntArray) -> Self:
+        arrays = {name: getattr(self, name)[rows] for name in ("originals", "prompts", "outputs", "distances")}
+        return replace(self, **arrays)
 
 
 @dataclass(frozen=True)
@@ -59,6 +84,15 @@ class Evidence:
     variant: str = "default"
     guesses: BoolArray | None = None
     """The attacker's own yes or no for each record, where the attack sets a threshold."""
+    calibrated: bool = False
+    """Whether the scores allow for how hard each record is. A probe yields its strongest such variant first."""
+    replicas: Replicas | None = None
+    facts: dict[str, float] = field(default_factory=dict)
+    """Figures about the attack itself, such as its training time."""
+
+    def __getitem__(self, rows: IntArray) -> Self:
+        guesses = None if self.guesses is None else self.guesses[rows]
+        return replace(self, scores=self.scores[rows], guesses=guesses, replicas=self.replicas and self.replicas[rows])
 
 
 @dataclass(frozen=True)
@@ -86,6 +120,7 @@ class Difference:
     detail: str
     """The largest difference in a sentence, true whether or not it is significant. No record's content."""
     metrics: dict[str, Estimate] = field(default_factory=dict)
+    plots: dict[str, dict[str, list[float]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -97,7 +132,34 @@ class Answers:
 
 
 @dataclass(frozen=True)
+class Losses:
+    """How the target did at its own task, where that has no classes."""
+
+    losses: FloatArray
+    constant_losses: FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class RecordScores:
+    """Each audited record's part in a result, by the one score that was fixed in advance. It reveals membership."""
+
+    finding: str
+    groups: Array
+    """ "members", "non_members" or "suspects"."""
+    rows: IntArray
+    scores: FloatArray
+    p_values: FloatArray
+    """NaN, but for suspects in a fair comparison."""
+    flagged: BoolArray
+    replicas: Replicas | None
+
+
+@dataclass(frozen=True)
 class Scores:
     metrics: dict[str, Estimate] = field(default_factory=dict)
     plots: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     """Named series for each picture. They go into report.json, so keep them short."""
+    facts: dict[str, float] = field(default_factory=dict)
+    """Figures that are not rates."""
+    remarks: list[str] = field(default_factory=list)
+    """Sentences for the reader."""

@@ -12,7 +12,7 @@ from .contexts import Truth
 from .errors import InputError, Problems
 from .hashing import derive_seed
 from .labels import common_classes, numbers
-from .reading import check_data_keys, read_group
+from .reading import read_sources
 from .recipe import Recipe
 from .records import Records, concatenate
 from .report import Input
@@ -35,7 +35,7 @@ class Membership:
     groups: IntArray
     """Each record's `Group`."""
     rows: IntArray
-    """Each record's place in its group's source."""
+    """Each record's place in its group's source: its row in a table of numbers, else counted from 0."""
     units: IntArray
 
     def count(self, group: Group) -> int:
@@ -67,41 +67,48 @@ class Audit:
     membership: Membership
     population: Records | None
     shadow_data: Records | None
+    training: Records | None
+    """In a study, all that the target learns from. Otherwise that is the members."""
+    sources: dict[Group, Records]
+    """The groups as they were read, for cutting a series anew."""
     inputs: dict[str, Input]
     notes: list[str]
+
+    def with_groups(self, groups: dict[Group, Records], seed: int) -> Self:
+        records, membership = _pool(_harmonise_groups(groups), seed)
+        return replace(self, records=records, membership=membership)
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         population = self.population and self.population.with_classes(classes)
         shadow_data = self.shadow_data
         if shadow_data and set(shadow_data.classes) <= set(self.records.classes):
             shadow_data = shadow_data.with_classes(self.records.classes).with_classes(classes)
-        return replace(self, records=self.records.with_classes(classes), population=population, shadow_data=shadow_data)
+        records, training = self.records.with_classes(classes), self.training and self.training.with_classes(classes)
+        return replace(self, records=records, population=population, shadow_data=shadow_data, training=training)
 
 
 def read_audit(recipe: Recipe, folder: Path) -> Audit:
-    entries = {f"data.{key}": getattr(recipe.data, key) for key in (*(group.key for group in Group), "population")}
-    entries["shadow.data"] = recipe.shadow.data
-    problems, read = Problems(), {}
-    check_data_keys(recipe.data, problems)
-    if recipe.data.members is None and recipe.data.suspects is None:
-        problems.found.append("there is nothing to audit. Give data.members (--members) or data.suspects (--suspects).")
-    for place, entry in entries.items():
-        if entry is not None:
-            with problems.at(place):
-                read[place] = read_group(entry, recipe.data, folder)
-    problems.raise_any()
-
+    read = read_sources(recipe, folder)
     inputs = {place: Input(records=len(records), sha256=records.digest) for place, records in read.items()}
     notes = [f"{place}: {note}" for place, records in read.items() for note in records.notes]
     read |= _harmonise({place: records for place, records in read.items() if place != "shadow.data"})
     groups = {group: read[f"data.{group.key}"] for group in Group if f"data.{group.key}" in read}
+    if len({records.keys is None for records in groups.values()}) > 1:
+        notes.append("Only some of the audited groups have keys, so none of those keys were used.")
     others = {
         place: _disjoint(read[place], list(groups.values()), place, notes)
         for place in ("data.population", "shadow.data")
         if place in read
     }
     records, membership = _pool(groups, recipe.seed)
-    return Audit(records, membership, others.get("data.population"), others.get("shadow.data"), inputs, notes)
+    if records.keys is not None and (keyless := [place for place, other in others.items() if other.keys is None]):
+        raise InputError(f"{keyless[0]}: it has no keys, and the audited groups do. Add them, or leave it out.")
+    population, shadow_data = others.get("data.population"), others.get("shadow.data")
+    return Audit(records, membership, population, shadow_data, read.get("data.training"), groups, inputs, notes)
+
+
+def _harmonise_groups(groups: dict[Group, Records]) -> dict[Group, Records]:
+    return dict(zip(groups, _harmonise({f"data.{g.key}": part for g, part in groups.items()}).values(), strict=True))
 
 
 def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
@@ -110,6 +117,9 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
     if len(set(kinds.values())) > 1:
         listed = "; ".join(f"{place} holds {kind}" for place, kind in kinds.items())
         raise InputError(f"the groups must hold the same kind of record: {listed}.")
+    shapes = {place: records.keys.shape[1:] for place, records in parts.items() if records.keys is not None}
+    if len(set(shapes.values())) > 1:
+        raise InputError(f"the groups' keys differ in shape: {'; '.join(f'{p} has {s}' for p, s in shapes.items())}.")
     classes = common_classes([records.classes for records in parts.values()])
     # Together, numbered groups show whether they count from 0 or from 1, where one alone may not.
     numbered = common_classes([records.classes for records in parts.values() if numbers(records.classes)])
@@ -139,9 +149,12 @@ def _disjoint(records: Records, audited: list[Records], place: str, notes: list[
     """A reference model that saw some non-members would make the rest look like members."""
     shared = np.zeros(len(records), dtype=bool)
     for group in audited:
-        shared |= np.isin(records.fingerprints, group.fingerprints)
+        for cut in map(group.series.cut, range(group.series.offsets)) if group.series else [group]:
+            shared |= np.isin(records.fingerprints, cut.fingerprints)
         if records.units is not None and group.units is not None:
             shared |= np.isin(records.units, group.units)
+    if records.series:  # One unit may be the whole series. A window's neighbours are all that can share its rows.
+        shared, records = np.convolve(shared, [True] * 3)[1:-1], records.but(units=None)
     shared = np.isin(records.unit_ids, records.unit_ids[shared])
     if shared.all():
         raise InputError(f"{place}: all of its records are in the audited groups. Give others, or leave it out.")
@@ -154,13 +167,13 @@ def _disjoint(records: Records, audited: list[Records], place: str, notes: list[
 def _pool(groups: dict[Group, Records], seed: int) -> tuple[Records, Membership]:
     pooled = concatenate(list(groups.values()))
     codes = np.concatenate([np.full(len(records), group, dtype=np.int8) for group, records in groups.items()])
-    rows = np.concatenate([np.arange(len(records)) for records in groups.values()])
+    rows = np.concatenate([np.arange(len(part)) if part.rows is None else part.rows for part in groups.values()])
     order = pooled.content_order()
     # Content leaves copies of one record in their groups' order. Shuffle those, with a seed that
     # follows from the groups themselves, so that only someone who knew them already could redraw it.
     secret = np.random.default_rng(derive_seed(seed, codes[order].tobytes().hex()))
     order = order[secret.permutation(len(order))]
-    order = order[np.lexsort([key[order] for key in (pooled.labels, pooled.fingerprints) if key is not None])]
+    order = order[pooled[order].content_order()]
     records = _anonymous(pooled[order])
     return records, Membership(codes[order], rows[order], records.unit_ids)
 
@@ -171,4 +184,4 @@ def _anonymous(records: Records) -> Records:
     if records.units is not None:
         _, first, codes = np.unique(records.units, return_index=True, return_inverse=True)
         units = first.argsort().argsort()[codes]
-    return records.but(attributes={}, units=units, notes=())
+    return records.but(attributes={}, units=units, notes=(), rows=None, series=None)

@@ -35,6 +35,16 @@ def scanner_readers() -> list[specs.ReaderSpec]:
 
 
 @hookspec
+def scanner_splits() -> list[specs.SplitSpec]:
+    """Ways for a study to divide one source into groups."""
+
+
+@hookspec
+def scanner_distances() -> list[specs.DistanceSpec]:
+    """What it means for an output to be close to a record."""
+
+
+@hookspec
 def scanner_reporters() -> list[specs.ReporterSpec]:
     """Files written beside report.json."""
 

@@ -1,17 +1,20 @@
 """All that a run saw: enough to score and judge it again without the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
 
-from .contexts import Answers, Evidence
+from .arrays import Arrays
+from .contexts import Answers, Evidence, Losses, Replicas
 from .errors import InputError
 from .files import DAMAGED, load_arrays, save_arrays
 from .groups import Membership
 from .report import FORMAT, Check, Input, Skipped
+
+T = TypeVar("T", Answers, Losses, Replicas)
 
 
 class Attempt(BaseModel):
@@ -19,6 +22,7 @@ class Attempt(BaseModel):
     variant: str
     calibrated: bool
     seconds: float
+    facts: dict[str, float] = {}
 
 
 class Log(BaseModel):
@@ -33,6 +37,12 @@ class Log(BaseModel):
     has_units: bool
     notes: list[str]
     skipped: list[Skipped]
+    settings: dict[str, Any] = {}
+    """What this point of a sweep changed."""
+    results: int = 1
+    """How many the run has, each with observations of its own."""
+    cuts: int = 1
+    """How many ways to cut a series were tried."""
     checks: list[Check] = []
     attempts: list[Attempt] = []
     doubts: list[str] = []
@@ -46,7 +56,7 @@ class Observations:
     membership: Membership
     evidence: list[Evidence]
     """One per attempt in the log."""
-    answers: Answers | None
+    answers: Answers | Losses | None
 
     def save(self, path: Path) -> None:
         arrays = {"format": np.array(FORMAT), "log": np.array(self.log.model_dump_json().encode())}
@@ -55,6 +65,8 @@ class Observations:
             arrays[f"scores_{number}"] = evidence.scores
             if evidence.guesses is not None:
                 arrays[f"guesses_{number}"] = evidence.guesses
+            replicas = vars(evidence.replicas) if evidence.replicas else {}
+            arrays |= {f"{name}_{number}": np.asarray(value) for name, value in replicas.items() if value is not None}
         save_arrays(path, arrays)
 
     @classmethod
@@ -65,10 +77,22 @@ class Observations:
                 raise InputError(f"{path} has format {arrays['format']}, from a newer scanner. Upgrade to read it.")
             log = Log.model_validate_json(arrays["log"].item())
             evidence = [
-                Evidence(arrays[f"scores_{number}"], attempt.variant, arrays.get(f"guesses_{number}"))
+                Evidence(
+                    arrays[f"scores_{number}"],
+                    attempt.variant,
+                    arrays.get(f"guesses_{number}"),
+                    attempt.calibrated,
+                    _stored(Replicas, arrays, f"_{number}"),
+                    attempt.facts,
+                )
                 for number, attempt in enumerate(log.attempts)
             ]
-            answers = Answers(arrays["predictions"], arrays["labels"]) if "predictions" in arrays else None
+            answers = _stored(Answers, arrays) or _stored(Losses, arrays)
             return cls(log, Membership(arrays["groups"], arrays["rows"], arrays["units"]), evidence, answers)
         except DAMAGED as error:
             raise InputError(f"{path} cannot be read as a run's evidence: {error}") from None
+
+
+def _stored(kind: type[T], arrays: Arrays, suffix: str = "") -> T | None:
+    values: list[Any] = [arrays.get(field.name + suffix) for field in fields(kind)]
+    return None if values[0] is None else kind(*(v if v is None or v.ndim else v.item() for v in values))

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .capabilities import Predicts, Trainable
+from .capabilities import Generates, Imitable, Loss, Predicts, Remote, Trainable
 from .contexts import TargetContext
 from .errors import InputError, Problems
 from .groups import Audit, Group, read_audit
+from .offsets import windows_to_try
 from .options import Options
-from .recipe import Draft, Recipe
+from .recipe import Draft, Recipe, printable
 from .registry import plugins
 from .report import Skipped
 from .siblings import Siblings
@@ -18,6 +19,8 @@ from .specs import ProbeSpec, TargetSpec
 from .wording import duration
 
 AFFORDABLE_SECONDS = 600
+TRIAL_QUERIES = 8
+"""What a target may spend on finding out whether it samples."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,31 @@ class Plan:
         return isinstance(self.target, Trainable) and not self.target.trained
 
     @property
+    def training_size(self) -> int:
+        """How many records the target learnt from, as far as the scan knows."""
+        count = self.audit.membership.count
+        return len(self.audit.training or ()) or count(Group.MEMBERS) or count(Group.SUSPECTS)
+
+    @property
     def target_seconds(self) -> float:
-        members = self.audit.membership.count(Group.MEMBERS)
-        return float(self.target.training_seconds(members)) if self.trains_target else 0.0
+        return float(self.target.training_seconds(self.training_size)) if self.trains_target else 0.0
+
+    @property
+    def tries_offsets(self) -> bool:
+        """A target that the scan trains saw the members as they are cut now."""
+        known = self.trains_target and Group.SUSPECTS not in self.audit.sources
+        return not known and any(group.series and group.series.offsets > 1 for group in self.audit.sources.values())
+
+    @property
+    def least_queries(self) -> int:
+        """How many of the records' own inputs go to the target."""
+        if not isinstance(self.target, Loss | Predicts):
+            return 0
+        return len(self.audit.records) + (windows_to_try(self.audit) if self.tries_offsets else 0)
+
+    @property
+    def most_siblings(self) -> int:
+        return max((probe.siblings for probe in self.probes), default=0)
 
     def sibling_seconds(self, count: int) -> float:
         return self.siblings.seconds(count) if self.siblings else 0.0
@@ -67,20 +92,22 @@ def make_plan(draft: Draft, *, trust_code: bool = False, training_only: bool = F
     if kind and audit:
         with problems.at("target"):
             spec, options = kind
-            context = TargetContext(audit.records, draft.folder, trust_code)
+            context = TargetContext(audit.records, draft.folder, trust_code, audit.population)
             target = spec.load()(context, options) if spec else recipe.target
             if isinstance(target, Predicts):
                 audit = audit.with_classes(target.classes)
             plan = Plan(draft, recipe, audit, target, spec.name if spec else type(target).__name__)
-            if plan.trains_target and recipe.data.members is None:
+            if plan.trains_target and Group.MEMBERS not in audit.sources:
                 raise InputError("it has no path, so it must be trained, and that needs data.members.")
     if not training_only:
-        if recipe.data.non_members is None:
+        if recipe.data.members is not None and recipe.data.non_members is None and recipe.data.suspects is None:
             problems.found.append(
                 "a verdict needs data.non_members (--non-members): records of the same kind that the target never saw."
             )
         if plan:
             _choose_probes(plan, requested, trust_code, problems)
+            with problems.at("target"):
+                _check_budget(plan)
     problems.raise_any(draft.name)
     assert plan is not None
     return plan
@@ -92,22 +119,30 @@ def _target_kind(entry: Any, folder: Path, from_scratch: bool) -> tuple[TargetSp
         raise InputError("there is none. Add a [target] table, or pass --target.")
     if isinstance(entry, list | int | float):
         raise InputError("it should be one table, written [target].")
-    if not isinstance(entry, Mapping | str | Path):
-        return None, None
-    table = dict(entry) if isinstance(entry, Mapping) else {"path": entry}
     specs = plugins().all(TargetSpec)
-    if "kind" in table:
-        spec = plugins().get(TargetSpec, str(table.pop("kind")))
-    else:
-        fitting = [spec for spec in specs if str(table.get("path", "")).lower().endswith(spec.suffixes)]
+    if not isinstance(entry, Mapping | str | Path):
+        if isinstance(entry, Loss | Predicts | Generates) or not any(spec.accepts(entry) for spec in specs):
+            return None, None
+        entry = {"model": entry}
+    table = dict(entry) if isinstance(entry, Mapping) else {"path": entry}
+    if "kind" not in table:
+        name = table.get("path") or table.get("url")
+        fitting = [spec for spec in specs if spec.accepts(table.get("model", str(name).lower()))]
         if len(fitting) != 1:
             kinds = ", ".join(spec.name for spec in fitting or specs)
-            subject = f"the name {table['path']} does not tell its kind" if "path" in table else "it has no kind"
+            subject = f"the name {printable(name)} does not tell its kind" if name else "it has no kind"
             raise InputError(f"{subject}. Set target.kind to one of: {kinds}.")
-        (spec,) = fitting
+        table["kind"] = fitting[0].name
     if from_scratch:
         table.pop("path", None)
-    return spec, spec.options.parse(table, folder)
+    return plugins().configured(TargetSpec, table, folder)
+
+
+def _check_budget(plan: Plan) -> None:
+    budget = plan.target.endpoint.budget if isinstance(plan.target, Remote) else None
+    if budget is not None and budget < (needed := max(plan.least_queries, len(plan.audit.records)) + TRIAL_QUERIES):
+        fewer = "name the vendor's cut in data.offset" if plan.tries_offsets else "audit fewer records"
+        raise InputError(f"this scan needs {needed:,} queries, and its budget is {budget:,}. Raise that, or {fewer}.")
 
 
 def _requested_probes(recipe: Recipe, folder: Path, problems: Problems) -> list[Probe] | None:
@@ -116,10 +151,7 @@ def _requested_probes(recipe: Recipe, folder: Path, problems: Problems) -> list[
     probes = []
     for table in recipe.probes:
         with problems.at(f"probes.{table['kind']}" if "kind" in table else "probes"):
-            if "kind" not in table:
-                raise InputError("each [[probes]] table needs a kind. `scanner list probes` shows them.")
-            spec = plugins().get(ProbeSpec, str(table["kind"]))
-            probes.append(Probe(spec, spec.options.parse({k: v for k, v in table.items() if k != "kind"}, folder)))
+            probes.append(Probe(*plugins().configured(ProbeSpec, table, folder)))
     return probes
 
 
@@ -155,18 +187,17 @@ def _default_probes(plan: Plan) -> list[Probe]:
 
 
 def _lacks(probe: Probe, target: object) -> str:
-    needs = dict.fromkeys([*probe.spec.needs, *([Trainable] if probe.siblings else [])])
+    needs = dict.fromkeys([*probe.spec.needs, *([Imitable] if probe.siblings else [])])
     missing = [need.__doc__ or need.__name__ for need in needs if not isinstance(target, need)]
     return f"needs {' and '.join(missing)}, which the target does not give." if missing else ""
 
 
 def _siblings(plan: Plan, trust_code: bool) -> Siblings:
-    if not isinstance(plan.target, Trainable):
+    if not isinstance(plan.target, Imitable):
         raise InputError("this target cannot be trained, so it has no shadow models to set up.")
     audit, shadow = plan.audit, plan.recipe.shadow
     pool = audit.shadow_data or audit.population or audit.records
     blank = plan.target.blank(TargetContext(pool, plan.draft.folder, trust_code), shadow.model_extra or {})
     if isinstance(blank, Predicts):
         pool = pool.with_classes(blank.classes)
-    like_target = audit.membership.count(Group.MEMBERS) or audit.membership.count(Group.SUSPECTS)
-    return Siblings(blank, pool, shadow.size or min(like_target, len(pool) // 2), plan.recipe.seed)
+    return Siblings(blank, pool, shadow.size or min(plan.training_size, len(pool) // 2), plan.recipe.seed)

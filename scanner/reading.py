@@ -1,4 +1,4 @@
-"""From a group's entry in the recipe to its records, through whichever reader accepts it."""
+"""From `[data]` to records, through whichever reader accepts each source."""
 
 import re
 from pathlib import Path
@@ -7,35 +7,77 @@ from typing import Any
 import numpy as np
 
 from .errors import InputError, Problems, suggest
+from .hashing import derive_seed, file_digest
 from .labels import spell
-from .recipe import SCHEME, Data
-from .records import Records
+from .recipe import SCHEME, Data, Recipe
+from .records import Records, Series
 from .registry import plugins
-from .specs import ReaderSpec
+from .specs import ReaderSpec, SplitSpec
+
+GROUPS = ("members", "non_members", "suspects", "population")
 
 
-def check_data_keys(data: Data, problems: Problems) -> None:
+def read_sources(recipe: Recipe, folder: Path) -> dict[str, Records]:
+    """The records of each group that the recipe has, under its place there, such as "data.members"."""
+    data, problems = recipe.data, Problems()
+    _check_keys(data, problems)
+    entries = {f"data.{key}": getattr(data, key) for key in ("source", *GROUPS)} | {"shadow.data": recipe.shadow.data}
+    read: dict[str, Records] = {}
+    for place, entry in entries.items():
+        if entry is not None:
+            # Later tables are read by the first one's column names, whatever their own order.
+            columns = next((list(records.columns) for records in read.values() if records.columns), None)
+            with problems.at(place):
+                read[place] = _read_group(entry, data, {"columns": columns} if columns else {}, folder)
+    if data.split is not None:
+        with problems.at("data.split"):
+            spec, options = plugins().configured(SplitSpec, data.split, folder)
+            if "data.source" in read:
+                source = read.pop("data.source")
+                whole = source if data.unit else source.but(units=None)  # The split itself draws the records.
+                parts = spec.load()(whole, options, derive_seed(recipe.seed, "split"))
+                read |= {f"data.{key}": whole[rows].but(notes=()) for key, rows in parts.items()}
+                read["data.members"] = read["data.members"].but(notes=source.notes)
+    problems.raise_any()
+    return read
+
+
+def _check_keys(data: Data, problems: Problems) -> None:
+    if (data.source is None) != (data.split is None):
+        problems.found.append("a study needs both data.source, the records to divide, and a [data.split] with a kind.")
+    elif data.source is not None and (given := [key for key in GROUPS if getattr(data, key) is not None]):
+        problems.found.append(f"data.source is divided into the groups, so leave out data.{given[0]}.")
+    elif data.source is None and data.members is None and data.suspects is None:
+        problems.found.append("there is nothing to audit. Give data.members (--members) or data.suspects (--suspects).")
     known = {key for spec in plugins().all(ReaderSpec) for key in spec.options.model_fields} | set(Data.model_fields)
     for key in data.model_extra or {}:
         if key not in known:
             problems.found.append(f'unknown key "data.{key}". {suggest(key, known)}')
 
 
-def read_group(entry: Any, data: Data, folder: Path) -> Records:
-    """`entry` is a source, or a table of `path`, `rows`, `unit` and the reader's options."""
+def _read_group(entry: Any, data: Data, defaults: dict[str, Any], folder: Path) -> Records:
+    """`entry` is a source, or a table of `path`, `rows`, `unit`, `sha256` and the reader's options."""
     table = dict(entry) if isinstance(entry, dict) else {"path": entry}
     if "path" not in table:
         raise InputError('a group given as a table needs a "path".')
     source, rows, unit = _locate(table.pop("path"), folder), table.pop("rows", None), table.pop("unit", data.unit)
     problems = Problems()
     with problems.at(str(source) if isinstance(source, str | Path) else ""):
-        records = source if isinstance(source, Records) else _read(source, data, table, folder)
-        if rows is not None:
-            records = records[_slice(rows, len(records))]
-        if not len(records):
+        promised = table.pop("sha256", None)
+        if promised and not (isinstance(source, Path) and source.is_file() and file_digest(source) == promised):
+            raise InputError("it has changed: its SHA-256 is not the recipe's. Restore the original file.")
+        shared = defaults | (data.model_extra or {}) | {"unit": unit}
+        whole = source if isinstance(source, Records) else _read(source, shared, table, folder)
+        chosen = slice(None) if rows is None else _slice(rows, len(whole))
+
+        def finished(records: Records) -> Records:
+            return records[chosen] if unit is None else _with_units(records[chosen], str(unit))
+
+        if not len(whole[chosen]):
             raise InputError("there are no records in it.")
-        if unit is not None:
-            records = _with_units(records, str(unit))
+        records = finished(whole)
+        if series := whole.series:
+            records = records.but(series=Series(series.offsets, lambda offset: finished(series.cut(offset))))
     problems.raise_any()
     return records
 
@@ -51,13 +93,13 @@ def _locate(source: Any, folder: Path) -> Any:
     raise InputError(f"{path} does not exist.")
 
 
-def _read(source: Any, data: Data, own_options: dict[str, Any], folder: Path) -> Records:
+def _read(source: Any, shared: dict[str, Any], own_options: dict[str, Any], folder: Path) -> Records:
     readers = plugins().all(ReaderSpec)
     spec = next((spec for spec in readers if spec.accepts(source)), None)
     if spec is None:
         what = "it" if isinstance(source, str | Path) else f"an object of type {type(source).__name__}"
         raise InputError(f"no reader accepts {what}. `scanner list readers` shows what can be read.")
-    shared = {key: value for key, value in (data.model_extra or {}).items() if key in spec.options.model_fields}
+    shared = {key: value for key, value in shared.items() if key in spec.options.model_fields}
     try:
         records: Records = spec.load()(source, spec.options.parse(shared | own_options, folder))
     except (PermissionError, FileNotFoundError) as error:
@@ -80,4 +122,4 @@ def _with_units(records: Records, column: str) -> Records:
     if column.casefold() not in columns:
         raise InputError(f'there is no column "{column}" for data.unit. {suggest(column, records.attributes)}')
     codes, names = spell(columns[column.casefold()], "unit")
-    return records.but(units=np.array([name.casefold() for name in names])[codes])
+    return records.but(units=np.array([name.casefold() for name in names], dtype=str)[codes])

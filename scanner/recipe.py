@@ -5,9 +5,9 @@ import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
@@ -18,6 +18,8 @@ from .specs import RecipeSpec
 
 SCHEME = re.compile(r"\w{2,}:")
 """Starts a source that is a name and not a path. Two letters or more, so that a Windows drive is no scheme."""
+URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*)", re.IGNORECASE)
+SECRET = re.compile(r"(^|\.)(headers|request|\w*(token|password|secret|api_key))(\.|$)", re.IGNORECASE)
 
 
 def _above_chance(auc: float) -> float:
@@ -48,6 +50,8 @@ class Data(Options):
     suspects: Any = None
     population: Any = None
     unit: str | None = None
+    source: Any = None
+    split: dict[str, Any] | None = None
 
 
 class Shadow(Options):
@@ -58,14 +62,22 @@ class Shadow(Options):
     size: int | None = Field(None, ge=1)
 
 
+class Reporting(Options):
+    show_records: bool = False
+    """Whether report.html draws the records that the target gave back. It is then not for passing around."""
+
+
 class Recipe(Options):
     seed: int = 0
     alpha: Annotated[Fraction, AfterValidator(_level)] = 0.01
+    false_discoveries: Annotated[Fraction, AfterValidator(_level)] = 0.05
     target: Any = None
     shadow: Shadow = Field(default_factory=Shadow)
     data: Data = Field(default_factory=Data)
     probes: list[dict[str, Any]] | None = None
     gate: Gate | None = None
+    report: Reporting = Field(default_factory=Reporting)
+    sweep: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +87,13 @@ class Draft:
     table: dict[str, Any]
     folder: Path
     name: str
+
+    def but(self, settings: Mapping[str, Any]) -> Self:
+        """With `settings` (dotted keys) laid over it."""
+        table = _copy(self.table)
+        for key, value in settings.items():
+            _assign(table, key, _copy(value))
+        return replace(self, table=table)
 
     def validate(self, problems: Problems) -> Recipe:
         """The recipe less its faulty keys, so that planning can go on and find the other faults too."""
@@ -93,20 +112,18 @@ class Draft:
 
 
 def draft(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, Any]) -> Draft:
-    """The recipe at a path, under a registered name or in a dict, with `settings` (dotted keys) laid over it."""
+    """The recipe at a path, under a registered name or in a dict, with `settings` laid over it."""
     if source is None or isinstance(source, Mapping):
-        made = Draft(_copy(source or {}), Path(), "")
-    else:
-        path = _locate(source)
-        try:
-            made = Draft(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent, str(source))
-        except (tomllib.TOMLDecodeError, UnicodeError) as error:
-            raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    for key, value in settings.items():
-        _assign(made.table, key, _copy(value))
-    return made
+        return Draft(dict(source or {}), Path(), "").but(settings)
+    path = _locate(source)
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    # A registered recipe lies inside a package, and the user's data do not.
+    return Draft(table, path.parent if path == Path(source) else Path(), str(source)).but(settings)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -128,17 +145,31 @@ def from_here(value: Any, recipe: object) -> Any:
     return value
 
 
+def target_field(target: Any, recipe: object) -> dict[str, Any]:
+    """The setting that a target passed as an argument stands for."""
+    if isinstance(target, str | Path):
+        return {"target.url": target} if URL.match(str(target)) else {"target.path": from_here(target, recipe)}
+    return {"target": from_here(target, recipe)}
+
+
+def public_url(text: str) -> str:
+    """Less its user, password and query."""
+    return "".join(url.groups()) if (url := URL.match(text)) else text
+
+
 def printable(value: Any) -> Any:
-    """A recipe for the report: objects in memory appear by their type alone."""
+    """A recipe for the report, with no credentials. Objects in memory appear by their type alone."""
     if isinstance(value, Mapping):
-        return {str(key): printable(item) for key, item in value.items()}
+        return {str(key): "<hidden>" if SECRET.search(str(key)) else printable(item) for key, item in value.items()}
+    if isinstance(value, str):
+        return public_url(value)
     if isinstance(value, list):
         return [printable(item) for item in value]
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):  # Perhaps one of numpy's.
         return int(value) if isinstance(value, numbers.Integral) else float(value)
-    return value if value is None or isinstance(value, str | int | float) else f"<{type(value).__name__} in memory>"
+    return value if value is None or isinstance(value, bool) else f"<{type(value).__name__} in memory>"
 
 
 def _locate(source: str | Path) -> Path:
@@ -153,15 +184,16 @@ def _locate(source: str | Path) -> Path:
 
 
 def _assign(table: dict[str, Any], key: str, value: Any) -> None:
-    *parents, last = key.split(".")
+    *parents, last = key.split(".", 1) if key.startswith("sweep.") else key.split(".")  # A sweep's keys have dots.
     if parents[:1] == ["probes"]:  # A list, addressed by kind, and a kind has dots of its own.
-        kind = ".".join(parents[1:])
-        listed = table.get("probes")
-        found = [p for p in listed if isinstance(p, dict) and p.get("kind") == kind] if isinstance(listed, list) else []
+        listed = table["probes"] if isinstance(table.get("probes"), list) else []
+        found = [
+            probe for probe in listed if isinstance(probe, dict) and key.startswith(f"probes.{probe.get('kind')}.")
+        ]
         if not found:
-            raise InputError(f'{key}: the recipe lists no probe "{kind}". Add it, or pass --probe {kind}.')
+            raise InputError(f"{key}: the recipe lists no such probe. Add it there, or name it with --probe.")
         for probe in found:
-            probe[last] = value
+            _assign(probe, key.removeprefix(f"probes.{probe['kind']}."), value)
         return
     for parent in parents:
         inner = table.setdefault(parent, {})

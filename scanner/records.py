@@ -13,6 +13,8 @@ from .arrays import Array, Arrays, BoolArray, IntArray
 from .errors import InputError
 from .labels import align, encode_labels
 
+OPTIONAL_ARRAYS = ("labels", "units", "keys", "rows")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LazyRow:
@@ -49,22 +51,31 @@ class Records:
     """Indices into `classes`. Without `classes`, labels of any kind, which are then encoded."""
     classes: tuple[str, ...] = ()
     modality: str = "features"
-    """ "images", or "features" for any other numbers."""
+    """ "images"; "values" for what a generator gives; or "features" for any other numbers."""
     attributes: Arrays = field(default_factory=dict)
     """The source's other columns. Probes get none, as one might give the group away."""
     units: Array | None = None
     """Equal for records that belong together, such as one person's photos."""
     notes: tuple[str, ...] = ()
     """What the reader left out or changed, for the report."""
+    keys: Array | None = None
+    """For values: the input that each followed, where the owner has it."""
+    columns: tuple[str, ...] = ()
+    """The table's columns that were read. The last of them name the last axis of `inputs`."""
+    rows: IntArray | None = None
+    """The row of its table in which each record starts, as an editor numbers them. Probes get none."""
+    series: "Series | None" = None
+    """For windows of a series: the other ways to cut it. Probes get none."""
 
     def __post_init__(self) -> None:
-        if self.labels is not None and len(self.labels) != len(self):
-            raise InputError(f"there are {len(self):,} inputs but {len(self.labels):,} labels.")
+        for name in ("labels", "keys"):
+            if (array := getattr(self, name)) is not None and len(array) != len(self):
+                raise InputError(f"there are {len(self):,} inputs but {len(array):,} {name}.")
         if self.labels is not None and not self.classes:
             for name, value in zip(("labels", "classes"), encode_labels(np.asarray(self.labels)), strict=True):
                 object.__setattr__(self, name, value)
         # Plugins share these arrays: one that wrote to them would change what the next one sees.
-        for name in ("inputs", "labels", "units"):
+        for name in ("inputs", "labels", "units", "keys"):
             if (array := getattr(self, name)) is not None:
                 view = array.view()
                 view.flags.writeable = False
@@ -80,9 +91,9 @@ class Records:
         chosen = replace(
             self,
             inputs=self.inputs[rows],
-            labels=None if self.labels is None else self.labels[rows],
             attributes={name: column[rows] for name, column in self.attributes.items()},
-            units=None if self.units is None else self.units[rows],
+            series=None,
+            **{name: array[rows] for name in OPTIONAL_ARRAYS if (array := getattr(self, name)) is not None},
         )
         if "fingerprints" in vars(self):
             vars(chosen)["fingerprints"] = self.fingerprints[rows]
@@ -113,9 +124,10 @@ class Records:
 
     @functools.cached_property
     def digest(self) -> str:
-        """A hash of the inputs and labels, in this order."""
+        """A hash of the inputs, labels and keys, in this order."""
         labels = b"" if self.labels is None else self.labels.astype(np.int64).tobytes()
-        return hashlib.sha256(self.fingerprints.tobytes() + labels).hexdigest()
+        keys = b"" if self.keys is None else fingerprint(self.keys)
+        return hashlib.sha256(self.fingerprints.tobytes() + labels + keys).hexdigest()
 
     def with_classes(self, classes: Sequence[str]) -> Self:
         """The same records, their labels indexing into `classes`."""
@@ -125,7 +137,17 @@ class Records:
 
     def content_order(self) -> IntArray:
         """An order that depends on content alone, so neither on the file's order nor on a record's group."""
-        return np.lexsort([key for key in (self.labels, self.fingerprints) if key is not None])
+        keys = None if self.keys is None else np.array([fingerprint(key) for key in self.keys], "S16")
+        return np.lexsort([column for column in (keys, self.labels, self.fingerprints) if column is not None])
+
+
+@dataclass(frozen=True)
+class Series:
+    """Whoever trained on a series cut it into windows where they liked, so a scan has to try each way."""
+
+    offsets: int
+    cut: Callable[[int], Records]
+    """The windows that start that many rows later. Each unit keeps its name."""
 
 
 def concatenate(parts: Sequence[Records]) -> Records:
@@ -135,12 +157,11 @@ def concatenate(parts: Sequence[Records]) -> Records:
         inputs = np.concatenate([part.inputs for part in parts])
     else:
         inputs = LazyRow.array(row for part in parts for row in part.inputs)
-    joined = Records(
-        inputs=inputs,
-        labels=None if first.labels is None else np.concatenate([part.y for part in parts]),
-        classes=first.classes,
-        modality=first.modality,
-        units=None if first.units is None else np.concatenate([p.units for p in parts if p.units is not None]),
-    )
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in OPTIONAL_ARRAYS
+        if all(getattr(part, name) is not None for part in parts)
+    }
+    joined = Records(inputs, classes=first.classes, modality=first.modality, columns=first.columns, **arrays)
     vars(joined)["fingerprints"] = np.concatenate([part.fingerprints for part in parts])
     return joined

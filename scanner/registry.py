@@ -2,13 +2,16 @@
 
 import functools
 import logging
+from collections.abc import Mapping
 from importlib import metadata
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import pluggy
 
 from . import hooks
 from .errors import InputError, PluginError, describe_error, suggest
+from .options import Options
 from .specs import KINDS, Spec
 
 DISTRIBUTION = "model-privacy-scanner"
@@ -45,6 +48,13 @@ class Registry:
         if name not in by_name:
             raise InputError(f'there is no {kind.kind.removesuffix("s")} "{name}". {suggest(name, by_name)}')
         return by_name[name]
+
+    def configured(self, kind: type[S], table: Mapping[str, Any], folder: Path = Path()) -> tuple[S, Options]:
+        """The spec that a table's `kind` names, and the table's other keys as its options."""
+        if "kind" not in table:
+            raise InputError(f"it needs a kind. `scanner list {kind.kind}` shows them.")
+        spec = self.get(kind, str(table["kind"]))
+        return spec, spec.options.parse({key: value for key, value in table.items() if key != "kind"}, folder)
 
     def origin(self, spec: Spec) -> str:
         return self._origins[spec.kind, spec.name]

@@ -4,8 +4,9 @@ import enum
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
+from .contexts import RecordScores
 from .errors import ExitCode
 from .registry import plugins
 from .specs import ReporterSpec
@@ -43,10 +44,12 @@ class Finding(Part):
     seconds: float
     metrics: dict[str, Estimate]
     plots: dict[str, dict[str, list[float]]]
+    facts: dict[str, float] = {}
+    remarks: list[str] = []
 
     @property
     def name(self) -> str:
-        return self.probe if self.variant == "default" else f"{self.probe} ({self.variant})"
+        return finding_name(self.probe, self.variant)
 
 
 class Check(Part):
@@ -57,6 +60,7 @@ class Check(Part):
     detail: str
     p_value: float | None = None
     metrics: dict[str, Estimate] = {}
+    plots: dict[str, dict[str, list[float]]] = {}
 
 
 class Skipped(Part):
@@ -85,6 +89,23 @@ class Input(Part):
     """Of the decoded records, so the same for any file format that holds them."""
 
 
+class Listed(Part):
+    row: int
+    score: float
+    p_value: float | None
+
+
+class Shortlist(Part):
+    """Single records of the tested group: those flagged by a test, or leads, which prove nothing."""
+
+    kind: Literal["flagged", "leads"]
+    finding: str
+    count: int
+    explanation: str
+    records: list[Listed]
+    """The first few. records.csv has them all."""
+
+
 class Result(Part):
     settings: dict[str, Any] = {}
     verdict: Verdict
@@ -102,10 +123,25 @@ class Result(Part):
     target_metrics: dict[str, Estimate]
     gate: GateResult | None
     findings: list[Finding]
+    sizes: dict[str, int] = {}
+    """The records in each group, as they were tested."""
+    utility_measure: str = "accuracy"
+    shortlist: Shortlist | None = None
+    records: InstanceOf[RecordScores] | None = Field(None, exclude=True, repr=False)
 
     def best(self, metric: str = "auc") -> Finding | None:
         """The finding on the tested group that is highest on `metric`."""
         return best([finding for finding in self.findings if finding.group == self.group], metric)
+
+
+class Point(Part):
+    """One combination of a sweep, over its repeats."""
+
+    settings: dict[str, Any]
+    verdicts: dict[Verdict, int]
+    findings: dict[str, dict[str, Estimate]]
+    """For each finding, the mean of each metric and fact. Over several repeats, the interval is that mean's."""
+    checks: dict[str, dict[str, Estimate]]
 
 
 class Report(Part):
@@ -121,6 +157,8 @@ class Report(Part):
     alpha: float
     versions: dict[str, str]
     created: str
+    points: list[Point] = []
+    """Only in a sweep."""
     folder: Path | None = Field(None, exclude=True)
     """Where this report was written, if it was."""
 
@@ -139,6 +177,10 @@ class Report(Part):
         spec = next((spec for spec in plugins().all(ReporterSpec) if spec.filename.endswith(".html")), None)
         frame = '<iframe sandbox srcdoc="{}" style="width:100%;height:48rem;border:0"></iframe>'
         return frame.format(html.escape(spec.load()(self))) if spec else None
+
+
+def finding_name(probe: str, variant: str) -> str:
+    return probe if variant == "default" else f"{probe} ({variant})"
 
 
 def best(findings: list[Finding], metric: str) -> Finding | None:

@@ -5,6 +5,7 @@ import platform
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
@@ -12,14 +13,16 @@ from typing import Any
 import numpy as np
 
 from .cache import train_cached
-from .capabilities import Documented, Predicts
-from .contexts import Answers, CheckContext, Difference, Evidence, ProbeContext, Sibling, TrainingJob
+from .capabilities import Baseline, Documented, Loss, Predicts, Remote
+from .contexts import Answers, CheckContext, Difference, Evidence, Losses, ProbeContext, Sibling, TrainingJob
 from .errors import InputError, NotApplicableError, PluginError, describe_error
 from .groups import Group
 from .hashing import derive_seed
 from .observations import Attempt, Log, Observations
+from .offsets import find_cut
 from .plan import Plan, Probe
 from .recipe import printable
+from .records import Records, concatenate
 from .registry import DISTRIBUTION, plugins
 from .report import Check
 from .siblings import BrokenSiblingError
@@ -36,7 +39,7 @@ def observe(plan: Plan) -> Observations:
     documented = isinstance(plan.target, Documented)
     log = Log(
         recipe=printable(plan.draft.table),
-        target={"kind": plan.kind, **(plan.target.facts if documented else {})},
+        target={"kind": plan.kind},
         stated_utility=plan.target.stated_utility if documented else None,
         inputs=audit.inputs,
         versions=_versions(),
@@ -47,22 +50,35 @@ def observe(plan: Plan) -> Observations:
     )
     _run_checks(plan, log)
     target = trained_target(plan)
-    answers = None
-    if isinstance(target, Predicts) and audit.records.labels is not None:
-        logger.info("Asking the target about %d records.", len(audit.records))
-        answers = Answers(target.predict(audit.records).argmax(axis=1), audit.records.labels)
+    if plan.tries_offsets and isinstance(target, Loss):
+        groups, log.cuts, note = find_cut(audit, target)
+        audit = audit.with_groups(groups, plan.recipe.seed)
+        plan = replace(
+            plan, audit=audit, siblings=plan.siblings and plan.siblings.moved(plan.audit.records, audit.records)
+        )
+        log.notes.append(note)
+    elif plan.tries_offsets:
+        log.doubts.append("Without keys, the scan cannot find where the series was cut. Name the cut in data.offset.")
+    answers = _answers(target, audit.records)
     evidence = [item for probe in plan.probes for item in _run_probe(probe, plan, target, log)]
     log.doubts += plan.siblings.doubts if plan.siblings else []
+    log.target |= target.facts if documented else {}  # Last, as they may count the queries.
+    if isinstance(target, Remote):
+        target.endpoint.finish()
     return Observations(log, audit.membership, evidence, answers)
 
 
 def trained_target(plan: Plan) -> Any:
     if not plan.trains_target:
         return plan.target
-    rows = np.flatnonzero(plan.audit.membership.groups == Group.MEMBERS)
-    logger.info("Training the target on %d members.", len(rows))
-    job = TrainingJob(rows, derive_seed(plan.recipe.seed, "target"))
-    (parameters,) = train_cached(plan.target, plan.audit.records, [job])
+    audit, seed = plan.audit, derive_seed(plan.recipe.seed, "target")
+    records, job = audit.records, TrainingJob(np.flatnonzero(audit.membership.groups == Group.MEMBERS), seed)
+    if audit.training and audit.population:  # A study, whose population is also the target's validation set.
+        records = concatenate([audit.training, audit.population])
+        rows, validation = np.split(np.arange(len(records)), [len(audit.training)])
+        job = TrainingJob(rows, seed, validation=validation)
+    logger.info("Training the target on %d records.", len(job.rows))
+    (parameters,) = train_cached(plan.target, records, [job])
     if not all(np.isfinite(array).all() for array in parameters.values()):
         raise InputError("target: its training diverged, and its parameters are NaN. Lower the learning rate.")
     return plan.target.with_parameters(parameters)
@@ -74,9 +90,22 @@ def failure(spec: Spec, error: BaseException) -> str:
     return f'The {spec.kind[:-1]} "{spec.name}" of {plugins().origin(spec)} failed. {describe_error(error)}'
 
 
+def _answers(target: object, records: Records) -> Answers | Losses | None:
+    if isinstance(target, Predicts) and records.labels is not None:
+        logger.info("Asking the target about %d records.", len(records))
+        return Answers(target.predict(records).argmax(axis=1), records.labels)
+    if isinstance(target, Loss) and isinstance(target, Baseline):
+        return Losses(target.loss(records), target.constant_loss(records))
+    return None
+
+
 def _run_checks(plan: Plan, log: Log) -> None:
-    logger.info("Checking that the groups are drawn alike.")
     audit, specs = plan.audit, plugins().all(CheckSpec)
+    if Group.NON_MEMBERS not in audit.sources:
+        outcome: dict[str, Any] = {"status": "not_applicable", "detail": "There are no non-members to compare with."}
+        log.checks += [Check(name=spec.name, group=audit.membership.tested.key, **outcome) for spec in specs]
+        return
+    logger.info("Checking that the groups are drawn alike.")
     for group in audit.membership.compared:
         rows, truth = audit.membership.against_non_members(group)
         records = audit.records if len(rows) == len(audit.records) else audit.records[rows]
@@ -105,7 +134,8 @@ def _run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence
     spec, records = probe.spec, plan.audit.records
     logger.info("Running %s.", spec.name)
     siblings = plan.siblings.first if plan.siblings else _undeclared_siblings
-    context = ProbeContext(target, records, siblings, derive_seed(plan.recipe.seed, "probe", spec.name))
+    seed = derive_seed(plan.recipe.seed, "probe", spec.name)
+    context = ProbeContext(target, records, siblings, seed, plan.audit.population, log.doubts.append, log.notes.append)
     started = time.perf_counter()
     try:
         evidence = _validated(spec.load()(context, probe.options), len(records))
@@ -121,7 +151,9 @@ def _run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence
     for item in evidence:
         earlier = sum(a.probe == spec.name and a.variant.partition(" #")[0] == item.variant for a in log.attempts)
         variant = f"{item.variant} #{earlier + 1}" if earlier else item.variant
-        log.attempts.append(Attempt(probe=spec.name, variant=variant, calibrated=spec.calibrated, seconds=seconds))
+        log.attempts.append(
+            Attempt(probe=spec.name, variant=variant, calibrated=item.calibrated, seconds=seconds, facts=item.facts)
+        )
     return evidence
 
 
@@ -141,7 +173,7 @@ def _validated(returned: Evidence | Iterable[Evidence], count: int) -> list[Evid
             raise PluginError(f"evidence must have one score, and one guess or none, for each of {count} records")
         if not np.isfinite(scores).all():
             raise PluginError(f"{(~np.isfinite(scores)).sum()} of its scores are NaN or infinite")
-        checked.append(Evidence(scores, item.variant, guesses))
+        checked.append(replace(item, scores=scores, guesses=guesses))
     return checked
 
 

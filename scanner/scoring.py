@@ -1,45 +1,79 @@
 """From observations to a report: the test, the scorers, the verdict and the gate."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from .contexts import Answers, Evidence, Scores, Truth
+import numpy as np
+
+from .contexts import Answers, Evidence, Losses, Scores, Truth
 from .errors import ExitCode
 from .gate import apply_gate
 from .groups import Group
 from .observations import Observations
-from .recipe import Recipe
+from .recipe import Recipe, draft
 from .registry import plugins
-from .report import Finding, GateResult, Report, Result, Verdict
+from .report import Finding, Report, Result, Verdict
 from .run import failure
 from .significance import ranking_p_value
 from .specs import ScorerSpec
+from .suspects import single_out
+from .sweep import combination, points
 from .verdict import Case, judge
 
+TALLY = "Of {:,} scans, {leak:,} found a leak, {no_leak_found:,} found none, and {inconclusive:,} could not tell."
 
-def score(observations: Observations) -> Report:
+
+def score(run: Sequence[Observations]) -> Report:
+    log = run[0].log
+    recipe, results = Recipe.parse(log.recipe), [_result(observations) for observations in run]
+    counts = {verdict: sum(result.verdict is verdict for result in results) for verdict in Verdict}
+    verdict = next(
+        verdict for verdict in (Verdict.LEAK, Verdict.INCONCLUSIVE, Verdict.NO_LEAK_FOUND) if counts[verdict]
+    )
+    is_sweep = recipe.sweep is not None
+    return Report(
+        verdict=verdict,
+        summary=TALLY.format(len(results), **counts) if len(results) > 1 else results[0].summary,
+        exit_code=_exit_code(results, is_sweep=is_sweep),
+        results=results,
+        target=log.target,
+        inputs=log.inputs,
+        recipe=log.recipe,
+        seed=recipe.seed,
+        alpha=recipe.alpha,
+        versions=log.versions,
+        created=log.created,
+        points=points(results) if is_sweep else [],
+    )
+
+
+def _result(observations: Observations) -> Result:
     log, membership = observations.log, observations.membership
-    recipe = Recipe.parse(log.recipe)
-    errors = list(log.errors)
-    findings = [finding for group in membership.compared for finding in _findings(observations, group, errors)]
-
-    target_metrics = {}
-    if answers := observations.answers:
-        rows, truth = membership.against_non_members(membership.tested)
-        target_metrics = _apply_scorers(Answers(answers.predictions[rows], answers.labels[rows]), truth, errors).metrics
+    recipe = Recipe.parse(draft(log.recipe, combination(log.settings)).table)
+    errors, findings, target_metrics = list(log.errors), [], {}
+    rows, truth = membership.against_non_members(membership.tested)
+    sides = (truth.positive, ~truth.positive)
+    if comparable := all(side.any() for side in sides):
+        findings = [finding for group in membership.compared for finding in _findings(observations, group, errors)]
+        if answers := observations.answers:
+            own = type(answers)(*(array[rows] for array in vars(answers).values()))
+            target_metrics = _apply_scorers(own, truth, errors).metrics
     case = Case(
         log=log,
         group=membership.tested.key,
         findings=[finding for finding in findings if finding.group == membership.tested.key],
         controls=[finding for finding in findings if finding.group != membership.tested.key],
         target_metrics=target_metrics,
-        reversed=_is_reversed(observations, recipe.alpha),
+        reversed=comparable and _is_reversed(observations, recipe.alpha),
         errors=list(dict.fromkeys(errors)),
-        records=min(membership.count(membership.tested), membership.count(Group.NON_MEMBERS)),
+        records=min(int(side.sum()) for side in sides),
+        units=min(len(np.unique(truth.units[side])) for side in sides),
         alpha=recipe.alpha,
     )
     judgement = judge(case)
-    gate = apply_gate(recipe.gate, case, trustworthy=judgement.trustworthy) if recipe.gate else None
-    result = Result(
+    records, shortlist = single_out(observations, judgement.verdict, recipe.false_discoveries)
+    return Result(
+        settings=log.settings,
         verdict=judgement.verdict,
         summary=judgement.summary,
         p_value=case.p_value,
@@ -51,45 +85,45 @@ def score(observations: Observations) -> Report:
         errors=case.errors,
         notes=[*judgement.notes, *log.notes],
         utility=target_metrics.get("utility"),
+        utility_measure="share of variance explained" if isinstance(observations.answers, Losses) else "accuracy",
         target_metrics=target_metrics,
-        gate=gate,
+        gate=apply_gate(recipe.gate, case, trustworthy=judgement.trustworthy) if recipe.gate else None,
         findings=findings,
+        sizes={group.key: membership.count(group) for group in Group if membership.count(group)},
+        shortlist=shortlist,
+        records=records,
     )
-    return Report(
-        verdict=result.verdict,
-        summary=result.summary,
-        exit_code=_exit_code(result.verdict, gate, crashed=bool(errors)),
-        results=[result],
-        target=log.target,
-        inputs=log.inputs,
-        recipe=log.recipe,
-        seed=recipe.seed,
-        alpha=recipe.alpha,
-        versions=log.versions,
-        created=log.created,
-    )
+
+
+def _tried(observations: Observations) -> int:
+    """Every finding, at every cut of a series, in every scan of a sweep."""
+    return len(observations.evidence) * observations.log.cuts * observations.log.results
 
 
 def _findings(observations: Observations, group: Group, errors: list[str]) -> list[Finding]:
     rows, truth = observations.membership.against_non_members(group)
     findings = []
     for attempt, whole in zip(observations.log.attempts, observations.evidence, strict=True):
-        evidence = Evidence(whole.scores[rows], attempt.variant, None if whole.guesses is None else whole.guesses[rows])
-        p_value = min(1.0, ranking_p_value(evidence.scores, truth) * len(observations.evidence))
-        scores = _apply_scorers(evidence, truth, errors)
+        p_value = min(1.0, ranking_p_value(whole.scores[rows], truth) * _tried(observations))
+        scores = _apply_scorers(whole[rows], truth, errors)
         fields: dict[str, Any] = attempt.model_dump(exclude={"calibrated"}) | vars(scores)
-        findings.append(Finding(group=group.key, p_value=p_value, **fields))
+        findings.append(Finding(group=group.key, p_value=p_value, **fields | {"facts": attempt.facts | scores.facts}))
     return findings
 
 
-def _apply_scorers(subject: Evidence | Answers, truth: Truth, errors: list[str]) -> Scores:
+def _apply_scorers(subject: Evidence | Answers | Losses, truth: Truth, errors: list[str]) -> Scores:
     scores = Scores()
     for spec in plugins().all(ScorerSpec):
-        if spec.of_target == isinstance(subject, Answers):
+        if spec.of_target != isinstance(subject, Evidence):
             try:
                 more = spec.load()(subject, truth)
                 # Earlier scorers win, so that no later one can replace the metrics that the verdict reads.
-                scores = Scores(more.metrics | scores.metrics, more.plots | scores.plots)
+                scores = Scores(
+                    scores.metrics | more.metrics | scores.metrics,
+                    more.plots | scores.plots,
+                    more.facts | scores.facts,
+                    scores.remarks + more.remarks,
+                )
             except (Exception, SystemExit) as error:
                 errors.append(failure(spec, error))
     return scores
@@ -103,10 +137,12 @@ def _is_reversed(observations: Observations, alpha: float) -> bool:
     return bool(p_values) and min(p_values) * len(p_values) <= alpha
 
 
-def _exit_code(verdict: Verdict, gate: GateResult | None, *, crashed: bool) -> ExitCode:
-    if crashed:
+def _exit_code(results: Sequence[Result], *, is_sweep: bool) -> ExitCode:
+    if any(result.errors for result in results):
         return ExitCode.CRASHED
-    if verdict is Verdict.INCONCLUSIVE or (gate and gate.status == "undecided"):
+    if is_sweep and not any(result.gate for result in results):  # A study has nothing to pass or fail.
+        return ExitCode.PASSED
+    if any(r.verdict is Verdict.INCONCLUSIVE or (r.gate and r.gate.status == "undecided") for r in results):
         return ExitCode.UNDECIDED
-    failed = gate.status == "failed" if gate else verdict is Verdict.LEAK
+    failed = any(r.gate.status == "failed" if r.gate else r.verdict is Verdict.LEAK for r in results)
     return ExitCode.FAILED if failed else ExitCode.PASSED

@@ -12,6 +12,8 @@ from .errors import InputError
 from .hashing import derive_seed
 from .records import Records
 
+FEWEST_UNITS = 4
+
 log = logging.getLogger("scanner")
 
 
@@ -26,8 +28,10 @@ class Siblings:
                 f"a shadow of {size:,} records needs as many again that it does not see, "
                 f"and there are {len(pool):,} in all. Lower shadow.size, or give a larger data.population."
             )
-        if pool.unit_ids.max() == 0:
-            raise InputError("shadow models need at least two records or units to draw from, and there is one.")
+        if len(pool) < 2:
+            raise InputError("shadow models need at least two records to draw from, and there is one.")
+        if pool.unit_ids.max() + 1 < FEWEST_UNITS:  # Such as one unbroken series. No test rests on siblings' units.
+            pool = pool.but(units=None)
         self._blank, self._pool, self._seed = blank, pool, seed
         self._trained: list[Sibling] = []
         self.size = size
@@ -35,6 +39,12 @@ class Siblings:
 
     def seconds(self, count: int) -> float:
         return count * self._blank.training_seconds(self.size)
+
+    def moved(self, old: Records, new: Records) -> "Siblings":
+        """The same siblings, drawn from `new` if they were to be drawn from `old`."""
+        if self._pool.digest != old.digest:
+            return self
+        return Siblings(self._blank, new, min(self.size, len(new) // 2), self._seed)
 
     def first(self, count: int) -> list[Sibling]:
         numbers = range(len(self._trained), count)

@@ -33,8 +33,9 @@ class TargetSpec(CodeSpec):
     """A thing to audit: `load(context: TargetContext, options)` returns an object with capabilities."""
 
     kind = "targets"
-    suffixes: tuple[str, ...] = ()
-    """File endings that imply this kind when the recipe names none."""
+    accepts: Callable[[Any], bool] = lambda source: False
+    """Whether a source implies this kind, when the recipe names none. Gets a path or URL in lower case, or an object,
+    which then arrives as the option `model`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +47,10 @@ class ProbeSpec(CodeSpec):
     """The capabilities that the target must have."""
     siblings: Callable[[Any], int] = lambda options: 0
     """How many siblings it asks for, given its options. The plan prices them."""
-    calibrated: bool = False
-    """Whether it allows for how hard each record is, as the strongest attacks do."""
+    uses: tuple[type, ...] = ()
+    """Capabilities that make it stronger or quicker, if the target has them."""
+    queries: Callable[[Any], int] = lambda options: 0
+    """The most inputs of its own making that it sends to an endpoint for each record, given its options."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +66,7 @@ class ScorerSpec(CodeSpec):
 
     kind = "scorers"
     of_target: bool = False
-    """Score the target's own task instead: `score(answers: Answers, truth: Truth) -> Scores`."""
+    """Score the target's own task instead: `score(answers: Answers | Losses, truth: Truth) -> Scores`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,11 +79,33 @@ class ReaderSpec(CodeSpec):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SplitSpec(CodeSpec):
+    """A study's groups: `split(records, options, seed)` returns the rows of `data.source` for each.
+
+    Its keys are "training" (what the target learns from), "members", "non_members" and "population".
+    """
+
+    kind = "splits"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistanceSpec(CodeSpec):
+    """`distance(records, options)` returns `errors(outputs, values)`. A record's distance is their root mean square.
+
+    All are torch tensors with a row per record, and each column comes divided by its standard deviation.
+    """
+
+    kind = "distances"
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReporterSpec(CodeSpec):
-    """`render(report: Report) -> str`, written to `filename` in the run's folder."""
+    """`render(report: Report)` returns text or bytes for `filename` in the run's folder, or None for no file."""
 
     kind = "reporters"
     filename: str
+    private: bool = False
+    """The file says something about single records, so only its owner may read it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +137,9 @@ KINDS: dict[str, type[Spec]] = {
         ProbeSpec,
         CheckSpec,
         ScorerSpec,
+        DistanceSpec,
         ReaderSpec,
+        SplitSpec,
         ReporterSpec,
         CommandSpec,
         DemoSpec,

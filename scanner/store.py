@@ -1,6 +1,7 @@
 """A run on disk: report.json, the reporters' files, and the evidence."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import ExitCode, InputError
@@ -30,11 +31,13 @@ def write_report(report: Report, folder: Path) -> Report:
     errors = []
     for spec in plugins().all(ReporterSpec):
         try:
-            with replacing(folder / spec.filename) as path:
-                path.write_text(spec.load()(report), encoding="utf-8", newline="")
+            if (content := spec.load()(report)) is not None:
+                with replacing(folder / spec.filename, private=spec.private) as path:
+                    path.write_bytes(content.encode() if isinstance(content, str) else content)
+                continue
         except (Exception, SystemExit) as error:
             errors.append(failure(spec, error))
-            (folder / spec.filename).unlink(missing_ok=True)  # It would show an earlier run's verdict.
+        (folder / spec.filename).unlink(missing_ok=True)  # It would show an earlier run's result.
     if errors:
         results = [result.model_copy(update={"errors": [*result.errors, *errors]}) for result in report.results]
         report = report.model_copy(update={"results": results, "exit_code": ExitCode.CRASHED})
@@ -43,14 +46,20 @@ def write_report(report: Report, folder: Path) -> Report:
     return report.model_copy(update={"folder": folder})
 
 
-def write_run(report: Report, observations: Observations, folder: Path) -> Report:
+def write_run(report: Report, run: Sequence[Observations], folder: Path) -> Report:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / REPORT).unlink(missing_ok=True)
-    observations.save(folder / EVIDENCE)
+    for number, observations in enumerate(run):
+        observations.save(_evidence(folder, number))
     return write_report(report, folder)
 
 
-def read_run(folder: Path) -> Observations:
+def read_run(folder: Path) -> list[Observations]:
     if not (folder / EVIDENCE).is_file():
         raise InputError(f"{folder} is not a stored run: it has no {EVIDENCE}.")
-    return Observations.load(folder / EVIDENCE)
+    first = Observations.load(folder / EVIDENCE)
+    return [first, *(Observations.load(_evidence(folder, number)) for number in range(1, first.log.results))]
+
+
+def _evidence(folder: Path, number: int) -> Path:
+    return folder / (f"evidence-{number + 1}.npz" if number else EVIDENCE)

@@ -1,39 +1,26 @@
-"""A report, or a plan, as plain text."""
+"""A report as plain text."""
 
 from __future__ import annotations
 
 import textwrap
 from typing import TYPE_CHECKING
 
-from .wording import duration, interval, p_value
+from .wording import interval, p_value, settings
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from .plan import Plan
-    from .report import Report, Result
+    from .report import Point, Report, Result
 
 WIDTH = 100
+SWEEP_METRICS = ("auc", "tpr_at_1pct_fpr", "auc_gain")
 
 
 def describe_report(report: Report) -> str:
-    return "\n\n".join(block for result in report.results for block in _blocks(result) if block)
-
-
-def describe_plan(plan: Plan) -> str:
-    audit = plan.audit
-    siblings = max((probe.siblings for probe in plan.probes), default=0)
-    seconds = plan.target_seconds + plan.sibling_seconds(siblings)
-    rows = [("target", f"{plan.kind}, {'to be trained on the members' if plan.trains_target else 'already trained'}")]
-    rows += [(place, f"{found.records:,} records") for place, found in audit.inputs.items()]
-    rows.append(("probes", ", ".join(probe.spec.name for probe in plan.probes) or "none"))
-    if siblings and plan.siblings:
-        rows.append(("shadow models", f"{siblings}, on {plan.siblings.size:,} records each"))
-    rows.append(("queries", f"{len(audit.records):,} records go to the target"))
-    rows.append(("training time", f"about {duration(seconds)}, less what is cached" if seconds else "none"))
-    skipped = [f"{skip.probe}: {skip.reason}" for skip in plan.skipped]
-    blocks = ["Plan\n" + table(rows), _section("Left out", skipped), _section("Notes", audit.notes)]
-    return "\n\n".join(block for block in blocks if block)
+    headline = f"{report.verdict.replace('_', ' ').upper()}\n{textwrap.fill(report.summary, WIDTH)}"
+    errors = section("Errors", list(dict.fromkeys(error for result in report.results for error in result.errors)))
+    blocks = map(_point, report.points) if report.points else _blocks(report.results[0])
+    return "\n\n".join(block for block in (headline, errors, *blocks) if block)
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -42,9 +29,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _blocks(result: Result) -> Iterable[str]:
-    yield f"{result.verdict.replace('_', ' ').upper()}\n{textwrap.fill(result.summary, WIDTH)}"
-    yield _section("Errors", result.errors)
-    yield _section("Why", result.reasons)
+    yield section("Why", result.reasons)
     for group in dict.fromkeys(finding.group for finding in result.findings):
         rows = [
             (
@@ -58,20 +43,37 @@ def _blocks(result: Result) -> Iterable[str]:
         ]
         header = ("", "AUC (guessing: 0.50)", "found at 1% false alarms", "")
         yield f"Attacks on the {group}, with 95% intervals\n{table([header, *rows])}"
+    yield section("Remarks", [remark for f in result.findings if f.group == result.group for remark in f.remarks])
+    if shortlist := result.shortlist:
+        listed = ", ".join(str(record.row) for record in shortlist.records[:10])
+        first = [f"The first are at rows {listed}. records.csv has them all."] * bool(listed)
+        yield section("Leads" if shortlist.kind == "leads" else "Single suspects", [shortlist.explanation, *first])
     if result.utility:
         seen = interval(result.target_metrics.get("utility_on_tested"))
-        yield f"The target's accuracy\n  {interval(result.utility)} on non-members, {seen} on {result.group}"
+        unseen = interval(result.utility)
+        yield f"The target's {result.utility_measure}\n  {unseen} on non-members, {seen} on {result.group}"
     for group in dict.fromkeys(check.group for check in result.checks):
         outcomes = [f"{c.name} {c.status.replace('_', ' ')}" for c in result.checks if c.group == group]
         yield f"Checks that the {group} and the non-members are drawn alike\n  {', '.join(outcomes)}"
     if result.gate:
         limits = [f"{limit.key} = {limit.limit:g} {limit.status}: {limit.detail}" for limit in result.gate.limits]
-        yield _section(f"Gate {result.gate.status}", limits)
-    yield _section("Left out", [f"{skip.probe}: {skip.reason}" for skip in result.skipped])
-    yield _section("What to do next", result.advice)
-    yield _section("Notes", result.notes)
+        yield section(f"Gate {result.gate.status}", limits)
+    yield section("Left out", [f"{skip.probe}: {skip.reason}" for skip in result.skipped])
+    yield section("What to do next", result.advice)
+    yield section("Notes", result.notes)
 
 
-def _section(title: str, lines: Sequence[str]) -> str:
+def _point(point: Point) -> str:
+    verdicts = ", ".join(f"{count} {verdict.replace('_', ' ')}" for verdict, count in point.verdicts.items() if count)
+    named = point.findings | {f"check: {name}": figures for name, figures in point.checks.items()}
+    shown = [metric for metric in SWEEP_METRICS if any(metric in figures for figures in named.values())]
+    rows = [
+        (name, *(interval(figures[metric], digits=2) if metric in figures else "" for metric in shown))
+        for name, figures in named.items()
+    ]
+    return f"{settings(point.settings)}: {verdicts}\n{table([('', *shown), *rows])}"
+
+
+def section(title: str, lines: Sequence[str]) -> str:
     fill = textwrap.TextWrapper(WIDTH, "  - ", "    ", break_long_words=False, break_on_hyphens=False).fill
     return "\n".join([title, *map(fill, lines)]) if any(lines) else ""

@@ -10,6 +10,8 @@ from .wording import p_value, percent, round_up
 AUC_TO_RULE_OUT = 0.65
 UTILITY_SHORTFALL = 0.1
 """How far below its file's claim a target may score before it counts as applied wrongly."""
+FEW_UNITS = 10
+HOLD_BACK = "Before you next publish data, run `scanner holdback` on it. It keeps back a random part to compare with."
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Case:
     errors: list[str]
     records: int
     """In the smaller of the two groups."""
+    units: int
+    """Likewise."""
     alpha: float
 
     @property
@@ -69,6 +73,9 @@ def judge(case: Case) -> Judgement:
 def _unfair_comparison(case: Case) -> list[Obstacle]:
     """Reasons why even a significant result would prove nothing."""
     obstacles = []
+    if not case.records:
+        cause = "Proof needs non-members: comparable records that were never published. Without them there are leads."
+        obstacles.append(Obstacle("there are no non-members to compare with", cause, HOLD_BACK))
     for check in case.log.checks:
         if check.status == "failed":
             obstacles.append(
@@ -97,11 +104,11 @@ def _blind_spots(case: Case) -> list[Obstacle]:
         spots.append(
             Obstacle("part of the scan failed", "Part of the scan failed, so its results are missing.", way_out)
         )
-    elif not case.findings:
+    elif not case.log.attempts:
         way_out = "Give the probes what they lack, as listed with each."
         spots.append(Obstacle("no probe could run", "No probe could run on this target.", way_out))
     spots += _misconfiguration(case)
-    spots += [Obstacle("its shadow models did not train properly", doubt) for doubt in case.log.doubts]
+    spots += [Obstacle("the attacks could not work as they should", doubt) for doubt in dict.fromkeys(case.log.doubts)]
     if case.reversed and not (case.p_value is not None and case.p_value <= case.alpha):
         cause = f"The non-members look more like training data than the {case.group} do."
         way_out = "Make sure that the two groups are not swapped, and that the target never saw the non-members."
@@ -114,11 +121,11 @@ def _misconfiguration(case: Case) -> list[Obstacle]:
     stated = case.log.stated_utility
     if stated is not None and utility.high is not None and utility.high < stated - UTILITY_SHORTFALL:
         cause = f"Its file claims an accuracy of {percent(stated)}, and it scores {percent(utility.value)} here."
-    elif gain.low is not None and gain.low <= 0:
-        cause = "On these records it does no better than always giving the most common answer."
+    elif gain.low is not None and gain.low <= 0 and case.units >= FEW_UNITS * case.log.has_units:
+        cause = "On these records it does no better than always giving the same answer."
     else:
         return []
-    way_out = "Compare the backbone, the preprocessing and the order of the classes with those used in training."
+    way_out = "Compare its settings, the preprocessing, and the order of classes or columns with those of its training."
     return [Obstacle("it looks misconfigured", f"The target looks misconfigured. {cause}", way_out)]
 
 
@@ -140,6 +147,10 @@ def _too_few(case: Case) -> list[Obstacle]:
     if value + margin <= AUC_TO_RULE_OUT:
         return []
     cause = f"Nothing is significant, but the records cannot rule out an AUC of {value + margin:.2f}."
+    if case.log.has_units and case.units < FEW_UNITS:
+        units = f"{case.units} independent unit{'s' * (case.units > 1)}"
+        cause += f" One group has only {units}. In a series, each unbroken stretch of rows is one."
+        return [Obstacle("the independent units are too few", cause, HOLD_BACK)]
     needed = records_to_decide(case.records, margin, max(AUC_TO_RULE_OUT - value, 0.05))
     return [Obstacle("the records are too few", cause, f"Scan again with about {needed:,} records in each group.")]
 

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from .report import Estimate
 
 
@@ -29,6 +32,11 @@ def p_value(p: float | None) -> str:
         return "no p-value"
     # This far out, the digits would show the approximation and not the data.
     return "p < 1e-12" if p < 1e-12 else f"p = {p:.2g}"
+
+
+def settings(changes: Mapping[str, object]) -> str:
+    """A point of a sweep."""
+    return ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in changes.items()) or "As given"
 
 
 def duration(seconds: float) -> str:

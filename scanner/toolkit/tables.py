@@ -4,16 +4,21 @@ import csv
 import io
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import charset_normalizer
 import pandas as pd
-import pyarrow
+import pyarrow.parquet
 
 from scanner import InputError, suggest
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 SEPARATORS = ",;\t|"
 LINES_SNIFFED = 200
 
@@ -32,7 +37,7 @@ def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFram
         if path.suffix.lower() == ".xlsx":
             sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
             return _from_sheets({name: sheet.to_numpy().tolist() for name, sheet in sheets.items()}, is_value)
-        return _from_rows(_text_rows(path), is_value)
+        return _from_rows(list(_text_rows(_decoded(path)[0])), is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
 
@@ -51,20 +56,46 @@ def find_column(columns: Iterable[str], name: str) -> str:
     return matches[0]
 
 
-def _text_rows(path: Path) -> list[list[str]]:
+def copy_table(path: Path, destination: Path, *, without: Collection[int]) -> None:
+    """The file as it is, less the rows with these numbers."""
+    if path.suffix.lower() == ".parquet":
+        table = pyarrow.parquet.read_table(path)
+        pyarrow.parquet.write_table(table.filter([n + 1 not in without for n in range(len(table))]), destination)
+    elif path.suffix.lower() == ".xlsx":  # Only the table's own sheet: another might be computed from all the rows.
+        name, sheet = max(
+            pd.read_excel(path, sheet_name=None, header=None, dtype=object, keep_default_na=False).items(),
+            key=lambda pair: len(pair[1]),
+        )
+        sheet[[n + 1 not in without for n in range(len(sheet))]].to_excel(
+            destination, sheet_name=name, header=False, index=False
+        )
+    else:
+        text, encoding = _decoded(path)
+        lines, reader, start, kept = io.StringIO(text, newline="").readlines(), _text_rows(text), 0, []
+        for number, _ in enumerate(reader, start=1):
+            kept += lines[start : reader.line_num] * (number not in without)
+            start = reader.line_num
+        destination.write_text("".join(kept), encoding=encoding, newline="")
+
+
+def _decoded(path: Path) -> tuple[str, str]:
+    """The text, and its encoding."""
     decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
     if decoded is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    text = str(decoded)
+    return str(decoded), "utf_8_sig" if decoded.bom and decoded.encoding == "utf_8" else decoded.encoding
 
-    def rows(separator: str) -> Iterable[list[str]]:
+
+def _text_rows(text: str) -> "Reader":
+    def rows(separator: str) -> "Reader":
         return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
     def regularity(separator: str) -> tuple[int, int]:
         widths = Counter(len(row) for row in islice(rows(separator), LINES_SNIFFED) if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
-    return list(rows(max(SEPARATORS, key=regularity)))
+    # With decimal commas, commas split the records regularly too. But they do not split the header.
+    return rows(max(SEPARATORS, key=regularity))
 
 
 def _from_sheets(sheets: dict[str, list[list[str]]], is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:

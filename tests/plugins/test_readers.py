@@ -12,8 +12,8 @@ from PIL import Image
 
 from models import digit_groups
 from scanner import InputError
-from scanner.reading import read_group
-from scanner.recipe import Data
+from scanner.reading import read_sources
+from scanner.recipe import Recipe
 
 ((IMAGES, DIGITS),) = digit_groups(30, images=True)
 NAMES = ["ant", "bee", "cat"]
@@ -21,7 +21,7 @@ LABELS = DIGITS % 3
 
 
 def read(entry, **data):
-    return read_group(entry, Data(**data), Path())
+    return read_sources(Recipe(data={"members": entry, **data}), Path())["data.members"]
 
 
 def content(records):

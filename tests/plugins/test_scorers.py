@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from scipy import stats
-from sklearn.metrics import balanced_accuracy_score, roc_curve
+from sklearn.metrics import balanced_accuracy_score, r2_score, roc_curve
 
-from models import two_groups
-from scanner import Answers, Evidence, Truth
-from scanner_plugins.scorers import accuracy, low_fpr, ranking, utility
+from models import independent, two_groups
+from scanner import Answers, Evidence, Losses, Replicas, Truth
+from scanner_plugins.scorers import accuracy, gains, low_fpr, ranking, utility, violations
 
 
 @given(st.integers(0, 1000), st.sampled_from([0, 1, 3]))
@@ -72,3 +72,34 @@ def test_utility_by_hand():
     answers = Answers(predictions=np.array([0, 1, 1, 0, 0, 0, 0, 2]), labels=np.array([0, 1, 1, 0, 0, 0, 1, 1]))
     values = {name: estimate.value for name, estimate in utility.score(answers, two_groups(4, 4)).metrics.items()}
     assert values == {"utility": 0.5, "utility_on_tested": 1.0, "gain_over_constant": 0.25}
+
+
+def test_precision_at_k_shares_a_tie_and_is_left_out_beyond_the_records():
+    scores = np.array([9, 8, 7, 1, 1, 1, 1, 0, 0, 0, 0, 0.0])
+    metrics = gains.precision(Evidence(scores), independent([1, 0, 1, 1, 0, 0, 0, 1, 0, 0, 0, 0])).metrics
+    assert {name: one.value for name, one in metrics.items()} == pytest.approx(
+        {"precision_at_5": 0.5, "precision_at_10": 0.36}
+    )
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.booleans()), max_size=30))
+def test_auc_gain_is_the_area_under_the_gains_curve_over_the_ideal_one(pairs):
+    scores, positive = np.array([*pairs, (2, True), (3, False)]).T
+    truth, counts = independent(positive), np.arange(len(scores) + 1)
+    area, ideal = (np.trapezoid(gains.found_among_first(counts, ranking, truth)) for ranking in (scores, positive))
+    assert gains.gain(Evidence(scores), truth).metrics["auc_gain"].value == pytest.approx(area / ideal)
+
+
+def test_a_tolerance_from_the_non_members_gives_the_stated_rate_on_fresh_ones():
+    rates = []
+    for distances in np.random.default_rng(0).random((200, 400)):
+        evidence = Evidence(-distances, replicas=Replicas(distances, distances, distances, distances, None, 0.05))
+        rates.append(violations.score(evidence, two_groups(201, 199)).metrics["violations"].value)
+    assert np.mean(rates) == pytest.approx(0.05, abs=0.005)
+
+
+def test_the_variance_explained_is_scikit_learns_r2():
+    values, noise = np.random.default_rng(0).normal(size=(2, 50))
+    losses = Losses((noise / 2) ** 2, (values - values.mean()) ** 2)
+    explained = utility.variance_explained(losses, two_groups(50, 0), np.ones(50, dtype=bool))
+    assert explained.value == pytest.approx(r2_score(values, values + noise / 2))

@@ -6,6 +6,7 @@ from sklearn.linear_model import Ridge
 
 from scanner import CheckContext, Difference, FloatArray, IntArray, NotApplicableError, Truth, ranking_p_value, wording
 from scanner.toolkit.intervals import auc
+from scanner.toolkit.scales import mean_squares
 
 from .features import features_of, standardised
 
@@ -17,21 +18,25 @@ LANDMARKS = 300
 
 def check(context: CheckContext) -> Difference:
     records, truth = context.records, context.truth
-    if records.labels is None or len(np.unique(records.labels)) < 2:
-        raise NotApplicableError("The records have no classes to learn.")
+    if records.keys is None and (records.labels is None or len(np.unique(records.labels)) < 2):
+        raise NotApplicableError("The records have no classes or keys to learn from.")
     if records.unit_ids.max() + 1 < FOLDS:
         raise NotApplicableError("The records are too few to fit a model.")
     generator = np.random.default_rng(context.seed)
     features = features_of(records)
-    vectors, labels = features.vectors, records.labels
+    parts = [records]
     folds = generator.permutation(records.unit_ids.max() + 1)[records.unit_ids] % FOLDS
     if context.population is not None:  # More to learn from, and in no fold.
-        extra = context.population[:MOST_FROM_POPULATION]
-        vectors, labels = np.concatenate([vectors, features_of(extra).vectors]), np.concatenate([labels, extra.y])
-        folds = np.concatenate([folds, np.full(len(extra), -1)])
-    vectors = standardised(vectors)
-    penalty = float(vectors.shape[1])
-    if features.raw:  # Raw inputs need a curved boundary. A network's features do not.
+        parts.append(context.population[:MOST_FROM_POPULATION])
+        folds = np.concatenate([folds, np.full(len(parts[1]), -1)])
+    vectors = standardised(np.concatenate([features_of(part).vectors for part in parts]))
+    if records.keys is None:
+        labels = np.concatenate([part.y for part in parts])
+        goals = (labels[:, None] == np.arange(len(records.classes))).astype(np.float32)
+    else:
+        vectors, goals = np.hsplit(vectors, [records.keys[0].size])
+    penalty = float(vectors.shape[1]) if records.keys is None else 1.0
+    if features.raw and records.keys is None:  # Classes of raw inputs need a curved boundary.
         kernel = Nystroem(
             n_components=min(LANDMARKS, len(vectors)), gamma=0.5 / vectors.shape[1], random_state=context.seed
         )
@@ -43,9 +48,10 @@ def check(context: CheckContext) -> Difference:
             generator.permutation(np.flatnonzero(folds != fold))[:MOST_FITTED],
             np.flatnonzero(folds == fold),
         )
-        one_hot = (labels[fitting, None] == np.arange(len(records.classes))).astype(np.float32)
-        ease[scored] = margins(
-            Ridge(alpha=penalty).fit(vectors[fitting], one_hot).predict(vectors[scored]), labels[scored]
+        outputs = Ridge(alpha=penalty).fit(vectors[fitting], goals[fitting]).predict(vectors[scored])
+        outputs = outputs.reshape(len(scored), -1)
+        ease[scored] = (
+            margins(outputs, labels[scored]) if records.keys is None else -mean_squares(outputs - goals[scored])
         )
 
     # Harder non-members would fake a leak, and harder members would hide one. Label errors sit at the hard end.

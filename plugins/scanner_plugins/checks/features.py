@@ -26,13 +26,29 @@ def features_of(records: Records) -> Features:
 
         measured, vectors, caveat = image_features(records.inputs)
         return Features(measured, vectors, raw=bool(caveat), caveat=caveat)
+    if records.modality == "values":
+        arrays = [array.reshape(len(records), -1) for array in (records.keys, records.inputs) if array is not None]
+        return Features(_traits_of_values(records), np.hstack(arrays).astype(np.float64))
     values = np.asarray(records.inputs, dtype=np.float64).reshape(len(records), -1)
     missing = ~np.isfinite(values)
     values = np.where(missing, 0, values)
-    traits: dict[str, FloatArray] = {f"input {index}": column for index, column in enumerate(values.T)}
+    traits: dict[str, FloatArray] = dict(zip(_column_names(records, values.shape[1]), values.T, strict=True))
     if missing.any():
         traits["missing values"] = missing.sum(axis=1).astype(float)
     return Features(traits, values)
+
+
+def _traits_of_values(records: Records) -> dict[str, FloatArray]:
+    steps = records.inputs.reshape(len(records), -1, records.inputs.shape[-1])
+    measures = {"the level": steps.mean(axis=1)}
+    if steps.shape[1] > 1:
+        measures |= {"the spread": steps.std(axis=1), "the roughness": np.abs(np.diff(steps, axis=1)).mean(axis=1)}
+    names = _column_names(records, steps.shape[2])
+    return {f"{what} of {name}": values[:, n] for what, values in measures.items() for n, name in enumerate(names)}
+
+
+def _column_names(records: Records, count: int) -> list[str]:
+    return [f'column "{name}"' for name in records.columns[-count:]] or [f"input {n}" for n in range(count)]
 
 
 def standardised(values: FloatArray) -> FloatArray:

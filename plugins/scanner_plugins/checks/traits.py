@@ -6,6 +6,7 @@ from scipy import stats
 from scanner import CheckContext, Difference, FloatArray, permutation_p_value
 
 from .features import features_of
+from .group_map import FEWEST_MAPPED, group_map
 
 TESTED_EXACTLY = 3
 
@@ -27,4 +28,5 @@ def check(context: CheckContext) -> Difference:
     widest = sorted(gaps, key=lambda name: -abs(gaps[name]))[:TESTED_EXACTLY]
     p_value, name = min((permutation_p_value(np.sign(gaps[n]) * stats.rankdata(traits[n]), truth), n) for n in widest)
     detail = f"The widest gap is in {name}, which is {'lower' if gaps[name] > 0 else 'higher'} among the non-members."
-    return Difference(min(1.0, 2 * len(traits) * p_value), detail)
+    plots = {"map": group_map(context)} if records.modality == "values" and len(records) >= FEWEST_MAPPED else {}
+    return Difference(min(1.0, 2 * len(traits) * p_value), detail, plots=plots)

@@ -34,7 +34,7 @@ def scanner_probes() -> list[scanner.ProbeSpec]:
             name="membership.metric",
             summary="Thresholds from a shadow model, on correctness, confidence and two entropies.",
             paper="Song and Mittal, 2021",
-            needs=(scanner.Predicts, scanner.Trainable),
+            needs=(scanner.Predicts, scanner.Imitable),
             siblings=lambda options: 1,
             options=MetricOptions,
             implementation="scanner_plugins.membership.metric:probe",

@@ -1,8 +1,9 @@
 """Readers: files, folders and objects in memory, to records."""
 
 from pathlib import Path
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 import scanner
 
@@ -21,6 +22,44 @@ class TableOptions(scanner.Options):
     root: scanner.RecipePath | None = Field(
         None, description="What the paths are relative to. Default: the table's folder."
     )
+    columns: tuple[str, ...] | None = Field(
+        None,
+        min_length=1,
+        description="The columns of numbers, in the model's order. Default: all, as in the first group.",
+    )
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the cells leave it open.")
+    window: int | None = Field(None, ge=1, description="Read it as a series, with this many rows to a record.")
+    key_length: int | None = Field(
+        None, ge=0, description="How many rows of a window are its key; with no window, how many columns of a row."
+    )
+    time: str | Literal[False] | None = Field(
+        None,
+        description="A series' column of times, or false to go by the rows' order. Default: the first such column.",
+    )
+    offset: int | None = Field(None, ge=0, description="Rows before the first window. Default: each is tried.")
+    block: int | None = Field(
+        None,
+        ge=1,
+        description="Rows to a unit, for a file made of blocks of that size. Default: each unbroken stretch.",
+    )
+    unit: str | None = Field(None, description="The column that tells several series, or people, apart.")
+
+    @model_validator(mode="after")
+    def _windows_fit(self) -> Self:
+        if self.window is None:
+            if self.offset is not None or self.block is not None:
+                raise ValueError("offset and block are for a series. Set data.window too.")
+        elif self.key_length is None:
+            raise ValueError(f"set data.key_length: how many of a window's {self.window} rows the model is given.")
+        elif max(self.key_length, self.offset or 0) >= self.window:
+            raise ValueError(f"key_length and offset must be less than the window of {self.window}.")
+        elif self.block and self.block % self.window:
+            raise ValueError(f"a block of {self.block} rows is not a whole number of windows of {self.window}.")
+        return self
+
+
+class SyntheticOptions(scanner.Options):
+    sequences: int = Field(2000, ge=2, le=100_000, description="In each of the three parts.")
 
 
 class TorchvisionOptions(scanner.Options):
@@ -34,13 +73,17 @@ def _is_file(source: object, *suffixes: str) -> bool:
     return isinstance(source, Path) and source.is_file() and source.suffix.lower() in suffixes
 
 
+def _is_arrays(source: object) -> bool:
+    return len(source) == 2 if isinstance(source, tuple) else hasattr(source, "ndim") and not hasattr(source, "iloc")
+
+
 @scanner.hookimpl
 def scanner_readers() -> list[scanner.ReaderSpec]:
     return [
         scanner.ReaderSpec(
             name="arrays",
-            summary="A .npz file of images and labels, or an (X, y) pair in Python.",
-            accepts=lambda source: _is_file(source, ".npz") or (isinstance(source, tuple) and len(source) == 2),
+            summary="A .npz file; or in Python an (X, y) pair, a (keys, values) pair or an array of values.",
+            accepts=lambda source: _is_file(source, ".npz") or _is_arrays(source),
             options=ArrayOptions,
             implementation="scanner_plugins.readers.arrays:read",
         ),
@@ -52,7 +95,7 @@ def scanner_readers() -> list[scanner.ReaderSpec]:
         ),
         scanner.ReaderSpec(
             name="table",
-            summary="CSV, TSV, xlsx, Parquet or a data frame, with a column of images or their paths.",
+            summary="CSV, TSV, xlsx, Parquet or a data frame: images or their paths, numbers, or a series.",
             accepts=lambda source: _is_file(source, *TABLE_SUFFIXES) or hasattr(source, "iloc"),
             options=TableOptions,
             implementation="scanner_plugins.readers.table:read",
@@ -63,5 +106,12 @@ def scanner_readers() -> list[scanner.ReaderSpec]:
             accepts=lambda source: isinstance(source, str) and source.startswith("torchvision:"),
             options=TorchvisionOptions,
             implementation="scanner_plugins.readers.datasets:read",
+        ),
+        scanner.ReaderSpec(
+            name="synthetic",
+            summary='The CAP paper\'s "synthetic:separate" and "synthetic:overlap".',
+            accepts=lambda source: isinstance(source, str) and source.startswith("synthetic:"),
+            options=SyntheticOptions,
+            implementation="scanner_plugins.readers.synthetic:read",
         ),
     ]

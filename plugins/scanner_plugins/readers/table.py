@@ -1,92 +1,33 @@
-"""A table with a column of images: their paths, or their bytes as Hugging Face `datasets` stores them."""
+"""A table, of images or of numbers."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
-import pyarrow.parquet
-from PIL import Image
 
-from scanner import InputError, Records, abridge, encode_labels
-from scanner.toolkit.images import SUFFIXES, ImageSource, load_images
-from scanner.toolkit.tables import find_column, is_unnamed, read_table
+from scanner import InputError, Records
+from scanner.toolkit.numbers import is_number
+from scanner.toolkit.tables import read_table
 
 from . import TableOptions
-
-USUAL_LABELS = ("label", "labels", "class", "target")
+from .image_table import image_columns, is_image, read_images
+from .number_table import read_rows, read_series
 
 
 def read(source: Path | pd.DataFrame, options: TableOptions) -> Records:
-    frame, notes = read_table(source, _is_image) if isinstance(source, Path) else (source, [])
+    for_generator = options.window is not None or options.key_length is not None
+    if isinstance(source, Path):
+        frame, notes = read_table(source, is_number if for_generator else is_image)
+    else:
+        frame, notes = pd.DataFrame(source), []
+        frame = frame.reset_index(drop=not (any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)))
     frame = frame.rename(columns=str)
     if frame.empty:
         raise InputError("there are no records in it.")
-    image = find_column(frame.columns, options.image) if options.image else _image_column(frame)
-    label = find_column(frame.columns, options.label) if options.label else _label_column(frame, image)
-    if _is_image(image):
-        raise InputError(
-            f'its first row holds an image ("{image}"), so it has no header. Add one that names the columns.'
-        )
-    for column, what in ((image, "image"), (label, "label")):
-        if len(empty := frame.index[frame[column].isna() | frame[column].isin([""])]):
-            raise InputError(f'column "{column}" has no {what} in row {abridge(map(str, empty), 5)}.')
-    root = options.root or (source.parent if isinstance(source, Path) else Path())
-    cells = frame[image].tolist()
-
-    def place(index: int) -> str:
-        path = _path(cells[index], root)
-        return f"row {frame.index[index]}" + (f": {path}" if path else "")
-
-    records = load_images([_source(cell, root) for cell in cells], place)
-    labels, classes = encode_labels(frame[label].to_numpy(), _declared_classes(source, label))
-    attributes = {name: frame[name].to_numpy() for name in frame.columns if name != image}
-    return replace(records, labels=labels, classes=classes, attributes=attributes, notes=tuple(notes))
-
-
-def _is_image(cell: object) -> bool:
-    if isinstance(cell, str | Path):
-        return str(cell).lower().endswith(SUFFIXES)
-    return isinstance(cell, bytes | Image.Image) or (isinstance(cell, dict) and "bytes" in cell)
-
-
-def _image_column(frame: pd.DataFrame) -> str:
-    found = [name for name in frame.columns if any(map(_is_image, frame[name].head(20)))]
-    embedded = [name for name in found if not isinstance(frame[name].iloc[0], str | Path)]
-    if len(embedded or found) != 1:
-        how_many = (
-            f"the columns {abridge(found)} all hold"
-            if found
-            else f"none of its columns ({abridge(frame.columns)}) holds"
-        )
-        raise InputError(f"{how_many} images or their paths. Name the one that you mean in data.image.")
-    return (embedded or found)[0]
-
-
-def _label_column(frame: pd.DataFrame, image: str) -> str:
-    others = [name for name in frame.columns if name != image and not is_unnamed(name)]
-    usual = [name for name in others if name.casefold() in USUAL_LABELS]
-    if len(usual or others) != 1:
-        raise InputError(f"name the column of labels in data.label (--label). The columns: {abridge(frame.columns)}.")
-    return (usual or others)[0]
-
-
-def _path(cell: Any, root: Path) -> Path | None:
-    if isinstance(cell, dict) and not cell.get("bytes"):
-        cell = cell.get("path")
-    # A table written on Windows has backslashes, and Windows reads slashes too.
-    return root / str(cell).replace("\\", "/") if not isinstance(cell, dict | bytes | Image.Image) else None
-
-
-def _source(cell: Any, root: Path) -> ImageSource:
-    path = _path(cell, root)
-    return path.read_bytes if path else lambda: cell["bytes"] if isinstance(cell, dict) else cell
-
-
-def _declared_classes(source: Path | pd.DataFrame, label: str) -> list[str]:
-    """The names of a ClassLabel column, which `datasets` keeps in the file's schema."""
-    if not isinstance(source, Path) or source.suffix.lower() != ".parquet":
-        return []
-    metadata = json.loads((pyarrow.parquet.read_schema(source).metadata or {}).get(b"huggingface", "{}"))
-    return list(metadata.get("info", {}).get("features", {}).get(label, {}).get("names", []))
+    if options.window is not None:
+        records = read_series(frame, options)
+    elif not for_generator and (options.image or image_columns(frame)):
+        records = read_images(frame, source if isinstance(source, Path) else None, options)
+    else:
+        records = read_rows(frame, options)
+    return replace(records, notes=(*notes, *records.notes))

@@ -1,4 +1,4 @@
-"""The files that people open: report.html and results.csv."""
+"""The files that people open: report.html, results.csv, and those on single records."""
 
 import scanner
 
@@ -17,5 +17,19 @@ def scanner_reporters() -> list[scanner.ReporterSpec]:
             summary="results.csv: one row per finding.",
             filename="results.csv",
             implementation="scanner_plugins.reporters.sheet:render",
+        ),
+        scanner.ReporterSpec(
+            name="records",
+            summary="records.csv: each audited record's score, and each suspect's p-value.",
+            filename="records.csv",
+            private=True,
+            implementation="scanner_plugins.reporters.records:render_scores",
+        ),
+        scanner.ReporterSpec(
+            name="replicas",
+            summary="violations.npz: the records that a generator gave back, and the prompts that made it.",
+            filename="violations.npz",
+            private=True,
+            implementation="scanner_plugins.reporters.records:render_violations",
         ),
     ]

@@ -4,9 +4,11 @@ import json
 
 import jinja2
 
-from scanner import Report, wording
+from scanner import Report, Result, wording
+from scanner.toolkit.scales import column_weights
 
 from . import pictures
+from .records import violations
 
 TITLES = {"leak": "Leak found", "no_leak_found": "No leak found", "inconclusive": "Inconclusive"}
 METRICS = {
@@ -15,6 +17,8 @@ METRICS = {
     "tpr_at_1pct_fpr": "Found at 1% false alarms",
     "tpr_at_0.1pct_fpr": "Found at 0.1% false alarms",
 }
+OTHER_METRICS = {"auc_gain": "AUC-Gain", "violations": "Violations"}
+MOST_DRAWN = 24
 
 
 def render(report: Report) -> str:
@@ -25,12 +29,31 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"interval": wording.interval, "percent": wording.percent, "p_value": wording.p_value}
+    environment.filters |= {name: getattr(wording, name) for name in ("interval", "percent", "p_value", "settings")}
     measured = [name for result in report.results for finding in result.findings for name in finding.metrics]
+    titles = {name: OTHER_METRICS.get(name, name.replace("precision_at_", "Precision@")) for name in measured}
     return environment.get_template("page.html.jinja").render(
         report=report,
         titles=TITLES,
-        metrics={name: METRICS.get(name, name) for name in measured},
+        metrics={name: title for name, title in METRICS.items() if name in measured},
+        other_metrics={name: title for name, title in titles.items() if name not in METRICS},
+        overlays=_overlays(report.results[0]) if report.recipe.get("report", {}).get("show_records") else [],
         recipe=json.dumps(report.recipe, indent=2, ensure_ascii=False),
         pictures=pictures,
     )
+
+
+def _overlays(result: Result) -> list[tuple[int, float, str]]:
+    """The row, the distance and the picture of the closest violations."""
+    chosen = violations(result)
+    if chosen is None or result.records is None or (replicas := result.records.replicas) is None:
+        return []
+    scale = column_weights(replicas.originals)
+    return [
+        (
+            result.records.rows[n],
+            replicas.distances[n],
+            pictures.overlay(replicas.originals[n], replicas.outputs[n], scale),
+        )
+        for n in chosen[:MOST_DRAWN]
+    ]

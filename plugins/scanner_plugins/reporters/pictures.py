@@ -2,6 +2,7 @@
 
 import base64
 import io
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,11 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator, PercentFormatter
 
-from scanner import Finding
+from scanner import Check, Estimate, Finding, FloatArray
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 GREY = "#667085"
+MOST_COLUMNS = 10
 
 
 def roc(findings: Sequence[Finding], non_members: int) -> str:
@@ -49,6 +51,60 @@ def histogram(finding: Finding, *, small: bool = False) -> str:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(nbins=5, steps=[1, 2, 5, 10]))
         axes.legend(loc="upper left", frameon=False, fontsize=9)
+        return _data_url(axes)
+
+
+def gains(findings: Sequence[Finding], share: float) -> str:
+    with _canvas(5.0, 3.9, left=0.15, bottom=0.13) as axes:
+        axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1.2, label="guessing")
+        axes.plot([0, share, 1], [0, 1, 1], color=GREY, linewidth=0.8, label="perfect")
+        for finding, colour in zip(findings, itertools.cycle(COLOURS)):
+            curve, label = finding.plots["gains"], finding.name.removeprefix("membership.")
+            axes.plot(curve["examined"], curve["found"], color=colour, linewidth=1.5, label=label)
+        axes.set(
+            xlabel="Records examined, from the top of the ranking", ylabel=f"{findings[0].group.capitalize()} found"
+        )
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.legend(loc="lower right", frameon=False, fontsize=8.5, handlelength=1.4, labelspacing=0.3)
+        return _data_url(axes)
+
+
+def group_map(check: Check) -> str:
+    x, y, tested = (np.array(check.plots["map"][name]) for name in ("x", "y", "tested"))
+    with _canvas(5.0, 3.9, left=0.02, bottom=0.1) as axes:
+        for side, label, colour, marker in ((0, "non-members", COLOURS[1], "o"), (1, check.group, COLOURS[0], "^")):
+            axes.scatter(
+                x[tested == side], y[tested == side], s=16, c=colour, marker=marker, alpha=0.7, lw=0, label=label
+            )
+        axes.set_axis_off()
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, fontsize=9)
+        return _data_url(axes)
+
+
+def overlay(original: FloatArray, output: FloatArray, scale: FloatArray) -> str:
+    """The columns one above the other, each in its own standard deviations."""
+    original, output = (array.reshape(-1, len(scale)) for array in (original, output))
+    centre, lanes = original.mean(axis=0), 2.5 * np.arange(len(scale))
+    with _canvas(3.0, 2.4, left=0.02, bottom=0.02) as axes:
+        for array, colour, width in ((original, "#b9c0cc", 3.0), (output, COLOURS[0], 1.1)):
+            scaled = (array - centre) * scale
+            axes.plot(
+                (scaled - lanes)[:, :MOST_COLUMNS] if len(array) > 1 else array[0] * scale, color=colour, lw=width
+            )
+        axes.set_axis_off()
+        return _data_url(axes)
+
+
+def bars(labels: Sequence[str], estimates: Sequence[Estimate], title: str) -> str:
+    values, lows, highs = np.array([(one.value, one.low, one.high) for one in estimates], dtype=float).T
+    height = 0.8 + 0.55 * len(labels)
+    with _canvas(5.0, height, left=0.03, bottom=0.5 / height) as axes:
+        places = -np.arange(len(labels))
+        axes.barh(places, values, 0.35, xerr=[values - lows, highs - values], color=COLOURS[5], ecolor=GREY)
+        for place, label in zip(places, labels, strict=True):
+            axes.annotate(label, (0, place + 0.25), (4, 0), textcoords="offset points", fontsize=8)
+        axes.set(yticks=[], xlabel=title, ylim=(0.6 - len(labels), 0.7))
         return _data_url(axes)
 
 

@@ -12,7 +12,7 @@ def render(report: Report) -> str:
     for result in report.results:
         for finding in result.findings:
             row: dict[str, Any] = {**result.settings, "verdict": result.verdict}
-            row |= finding.model_dump(exclude={"metrics", "plots"})
+            row |= finding.model_dump(exclude={"metrics", "plots", "facts", "remarks"}) | finding.facts
             for name, estimate in (finding.metrics | ({"utility": result.utility} if result.utility else {})).items():
                 row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
             rows.append(row)

@@ -24,8 +24,23 @@ def scanner_scorers() -> list[scanner.ScorerSpec]:
             implementation="scanner_plugins.scorers.low_fpr:score",
         ),
         scanner.ScorerSpec(
+            name="precision",
+            summary="Precision@K: the share of members among the K records ranked first.",
+            implementation="scanner_plugins.scorers.gains:precision",
+        ),
+        scanner.ScorerSpec(
+            name="gain",
+            summary="AUC-Gain: the area under the cumulative gains curve, over that of a perfect ranking.",
+            implementation="scanner_plugins.scorers.gains:gain",
+        ),
+        scanner.ScorerSpec(
+            name="violations",
+            summary="The records that a generator gives back within a tolerance, given or set from the non-members.",
+            implementation="scanner_plugins.scorers.violations:score",
+        ),
+        scanner.ScorerSpec(
             name="utility",
-            summary="The target's accuracy at its own task, and its gain over a constant answer.",
+            summary="How well the target does its own task, and its gain over a constant answer.",
             of_target=True,
             implementation="scanner_plugins.scorers.utility:score",
         ),

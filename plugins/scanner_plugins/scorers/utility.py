@@ -2,11 +2,17 @@
 
 import numpy as np
 
-from scanner import Answers, Estimate, Scores, Truth
+from scanner import Answers, BoolArray, Estimate, FloatArray, Losses, Scores, Truth
 from scanner.toolkit.intervals import Z, share, variance_of_mean
 
 
-def score(answers: Answers, truth: Truth) -> Scores:
+def score(answers: Answers | Losses, truth: Truth) -> Scores:
+    if isinstance(answers, Losses):
+        # By the share of records on which it wins, as one wild error can outweigh all the others in a mean.
+        wins = np.sign(answers.constant_losses - answers.losses)
+        explained = {"utility": ~truth.positive, "utility_on_tested": truth.positive}
+        metrics = {name: variance_explained(answers, truth, side) for name, side in explained.items()}
+        return Scores(metrics | {"gain_over_constant": _mean(wins, truth)})
     correct = answers.predictions == answers.labels
     metrics = {
         "utility": share(correct[~truth.positive], truth.units[~truth.positive]),
@@ -20,5 +26,19 @@ def gain_over_constant(answers: Answers, truth: Truth) -> Estimate:
     """Accuracy on both groups, less that of always answering with the most common class."""
     constant = np.bincount(answers.labels).argmax()
     gains = (answers.predictions == answers.labels).astype(float) - (answers.labels == constant)
+    return _mean(gains, truth)
+
+
+def variance_explained(answers: Losses, truth: Truth, side: BoolArray) -> Estimate:
+    """R squared, with the interval of a ratio by the delta method."""
+    losses, constant = answers.losses[side], answers.constant_losses[side]
+    if not constant.any() or len(np.unique(truth.units[side])) < 2:
+        return Estimate(note="needs at least 2 units that vary")
+    ratio = losses.mean() / constant.mean()
+    margin = Z * np.sqrt(variance_of_mean(losses - ratio * constant, truth.units[side])) / constant.mean()
+    return Estimate(value=1 - ratio, low=1 - ratio - margin, high=min(1, 1 - ratio + margin))
+
+
+def _mean(gains: FloatArray, truth: Truth) -> Estimate:
     value, margin = gains.mean(), Z * np.sqrt(variance_of_mean(gains, truth.units))
     return Estimate(value=value, low=max(-1, value - margin), high=min(1, value + margin))

@@ -4,6 +4,8 @@ import scanner
 
 from .options import PromptOptions
 
+SUFFIXES = (".safetensors", ".pth.tar", ".pth", ".pt")
+
 
 @scanner.hookimpl
 def scanner_targets() -> list[scanner.TargetSpec]:
@@ -12,7 +14,7 @@ def scanner_targets() -> list[scanner.TargetSpec]:
             name="visual-prompt",
             summary="A frame or patch of pixels in front of a frozen timm or torchvision classifier.",
             paper='Bahng et al., 2022; "Quantifying Privacy Risks of Prompts in Visual Prompt Learning"',
-            suffixes=(".safetensors", ".pth.tar", ".pth", ".pt"),
+            accepts=lambda source: isinstance(source, str) and source.endswith(SUFFIXES),
             options=PromptOptions,
             implementation="scanner_plugins.visual_prompt.loading:load",
         )

@@ -95,7 +95,7 @@ def test_a_trained_file_scans_as_the_recipe_does_and_a_new_file_of_that_name_ane
 
 
 def test_a_killed_training_resumes_and_writes_the_same_file(prompt_recipe, monkeypatch):
-    code = "import scanner.cli, scanner_plugins.visual_prompt.training as t; t.SECONDS_BETWEEN_SAVES = 0; scanner.cli.main()"
+    code = "import scanner.cli as c, scanner_plugins.visual_prompt.training as t; t.SECONDS_BETWEEN_SAVES = 0; c.main()"
     command = [sys.executable, "-c", code, "train", prompt_recipe, "--set", "target.training.epochs=25", "--out"]
     cache = scanner.cache_folder("models")
     with subprocess.Popen([*command, "killed.safetensors"], stderr=subprocess.DEVNULL) as process:

@@ -1,0 +1,57 @@
+"""Which rows are withheld."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from scanner import BoolArray, InputError, IntArray
+from scanner.toolkit.series import TimeOption, feature_columns, time_columns, timeline, unit_codes
+from scanner.toolkit.tables import find_column
+
+FEWEST_UNITS = 4
+WINDOWS_IN_A_BLOCK = (4, 8)
+ENOUGH_BLOCKS = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    units: IntArray
+    """For each row, the unit that it is published or withheld with. Rows in none, at -1, are published."""
+    name: str
+    settings: dict[str, Any]
+    """The keys of `[data]` that make a scan read the same units."""
+
+
+def layout_of(frame: pd.DataFrame, window: int | None, block: int | None, unit: str | None, time: TimeOption) -> Layout:
+    unit = unit and find_column(frame.columns, unit)
+    times = time_columns(frame, time) if window else []
+    settings: dict[str, Any] = {"unit": unit} if unit else {}
+    if window:
+        # Decided on the whole file, as a column may be empty in one part of it.
+        columns, _ = feature_columns(frame, None, [*times, *([unit] if unit else [])])
+        settings |= {"window": window, "columns": columns} | (
+            {} if len(times) == 2 else {"time": next(iter(times), False)}
+        )
+    if unit:
+        return Layout(unit_codes(frame, unit), f'values of "{unit}"', settings)
+    if not window:
+        return Layout(np.arange(len(frame)), "records", settings)
+    line = timeline(frame, times, None, None)
+    # Whole windows, so that taking a block out shifts no later window, wherever the vendor starts to cut.
+    rows = window * (block or int(np.clip(len(line.order) // (window * ENOUGH_BLOCKS), *WINDOWS_IN_A_BLOCK)))
+    whole = line.order[: len(line.order) // rows * rows]
+    units = np.full(len(frame), -1)
+    units[whole] = np.arange(len(whole)) // rows
+    units[list(line.copies)] = units[list(line.copies.values())]
+    return Layout(units, f"blocks of {rows:,} rows", settings | {"block": rows})
+
+
+def draw(layout: Layout, share: float, seed: int | None) -> BoolArray:
+    """Without a seed the draw comes from the operating system, so that nobody can have chosen it."""
+    count = int(layout.units.max(initial=-1)) + 1
+    if count < FEWEST_UNITS:
+        raise InputError(f"it is too short to divide: it makes {count} {layout.name}, and proof takes dozens.")
+    chosen = np.random.default_rng(seed).choice(count, int(np.clip(round(share * count), 1, count - 1)), replace=False)
+    return np.isin(layout.units, chosen)

@@ -1,0 +1,44 @@
+"""Splits: how a study divides one source into a target's training data and the groups."""
+
+from typing import Literal
+
+from pydantic import Field
+
+import scanner
+
+
+class SplitOptions(scanner.Options):
+    audited: scanner.Fraction = Field(0.3, gt=0, description="The share of the training records that are the members.")
+    innocent: bool = Field(False, description="Train the innocent twin: the same target, without the members.")
+
+
+class ClusteredOptions(SplitOptions):
+    linkage: Literal["complete", "ward", "average"] = Field("complete", description="Of the hierarchical clustering.")
+
+
+class ColumnOptions(SplitOptions):
+    column: str = Field("part", description='It holds "training", "population" or "non_members" for each record.')
+
+
+@scanner.hookimpl
+def scanner_splits() -> list[scanner.SplitSpec]:
+    return [
+        scanner.SplitSpec(
+            name="random",
+            summary="Random thirds: training data, a population and non-members. The fair one.",
+            options=SplitOptions,
+            implementation="scanner_plugins.splits.thirds:at_random",
+        ),
+        scanner.SplitSpec(
+            name="clustered",
+            summary="Thirds that differ, by hierarchical clustering, as in the CAP paper.",
+            options=ClusteredOptions,
+            implementation="scanner_plugins.splits.thirds:by_clusters",
+        ),
+        scanner.SplitSpec(
+            name="column",
+            summary="The parts that a column names.",
+            options=ColumnOptions,
+            implementation="scanner_plugins.splits.thirds:by_column",
+        ),
+    ]

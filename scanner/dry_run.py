@@ -1,0 +1,49 @@
+"""A plan as plain text: what it would cost, and what would leave the machine."""
+
+from collections.abc import Sequence
+
+from .capabilities import Documented, Remote
+from .groups import Group
+from .plan import TRIAL_QUERIES, Plan
+from .terminal import section, table
+from .wording import duration
+
+
+def describe_plan(plans: Sequence[Plan], repeats: int) -> str:
+    """The first combination of a sweep stands for the others, except in the time."""
+    plan, audit = plans[0], plans[0].audit
+    seconds = repeats * sum(one.target_seconds + one.sibling_seconds(one.most_siblings) for one in plans)
+    rows = [("target", f"{plan.kind}, {'to be trained' if plan.trains_target else 'already trained'}")]
+    rows += [(place, f"{found.records:,} records") for place, found in audit.inputs.items()]
+    rows.append(("probes", ", ".join(probe.spec.name for probe in plan.probes) or "none"))
+    if plan.most_siblings and plan.siblings:
+        rows.append(("shadow models", f"{plan.most_siblings}, on {plan.siblings.size:,} records each"))
+    if len(plans) * repeats > 1:
+        rows.append(("sweep", f"{len(plans) * repeats:,} scans: {len(plans):,} combinations, {repeats:,} times each"))
+    rows.append(("training time", f"about {duration(seconds)}, less what is cached" if seconds else "none"))
+    skipped = [f"{skip.probe}: {skip.reason}" for skip in plan.skipped]
+    sections = {"What leaves this machine": _departures(plan), "Left out": skipped, "Notes": audit.notes}
+    return "\n\n".join(filter(None, ["Plan\n" + table(rows), *map(section, sections, sections.values())]))
+
+
+def _departures(plan: Plan) -> list[str]:
+    if not isinstance(plan.target, Remote):
+        return ["No queries. The target runs here."]
+    endpoint, audit = plan.target.endpoint, plan.audit
+    groups = " and ".join(f"{len(records):,} {group.key.replace('_', '-')}" for group, records in audit.sources.items())
+    made = {probe.spec.name: probe.spec.queries(probe.options) * len(audit.records) for probe in plan.probes}
+    own = plan.least_queries
+    most = min(TRIAL_QUERIES + own + sum(made.values()), endpoint.budget)
+    lines = [f"Up to {most:,} queries in each scan, to {endpoint.address}. This dry run sent none."]
+    if own:
+        cuts = " at every offset, which is nearly every row of them" if plan.tries_offsets else ""
+        lines.append(f"{own:,} hold the true inputs of the {groups}{cuts}.")
+    lines += [
+        f"Up to {min(count, most - own):,} are inputs that {name} derives from the {groups}, and may resemble them."
+        for name, count in made.items()
+        if count
+    ]
+    if Group.NON_MEMBERS in audit.sources:
+        lines.append("Whoever runs the endpoint can keep the non-members, and train its next model on them.")
+    facts = plan.target.facts if isinstance(plan.target, Documented) else {}
+    return lines + [f"{name.capitalize()}: {fact}." for name, fact in facts.items() if fact != endpoint.address]

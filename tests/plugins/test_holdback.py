@@ -1,0 +1,107 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import scanner
+from sensors import answering, readings, serving, vendor, windows
+
+SCAN = ["scan", "kept/recipe.toml", "--set", "data.key_length=6", "--set", "target.http.rate=1000", "--json"]
+
+
+@pytest.fixture
+def published(cli):
+    readings(4810).to_csv("series.csv", index=False)
+    assert cli("holdback", "series.csv", "--window", 12, "--share", 0.3, "--seed", 0, "--out", "kept").exit_code == 0
+    return pd.read_csv("kept/publish.csv")
+
+
+def test_a_vendor_that_cut_at_another_offset_is_caught_over_http(published, cli):
+    with serving(answering(vendor(*windows(published, offset=7)))) as server:
+        plan = cli(*SCAN, "--target", server.url, "--dry-run").stdout
+        assert not server.seen
+        done = cli(*SCAN, "--target", server.url)
+        asked = sum(len(request["body"]["inputs"]) for request in server.seen)
+        pinned = cli(*SCAN, "--target", server.url, "--set", "data.offset=0", "--probe", "membership.loss")
+    assert done.exit_code == 1, done.output
+    assert "figures are for offset 7" in done.stdout
+    assert "true inputs of the 120 non-members and 280 suspects at every offset" in " ".join(plan.split())
+    assert asked <= int(plan.split("Up to ")[1].split()[0].replace(",", "")) < 1.3 * asked
+    assert json.loads(pinned.stdout)["verdict"] != "leak"
+
+
+def test_a_vendor_whose_cuts_drift_is_caught_and_an_innocent_one_is_not(published):
+    def verdict(training):
+        settings = {"data.key_length": 6}
+        return scanner.scan(
+            "kept/recipe.toml", target=vendor(*windows(training)), settings=settings, probes=["membership.loss"]
+        )
+
+    drifting = verdict(published.drop(index=range(0, len(published), 193)))
+    assert drifting.verdict == "leak"
+    assert "each unit's own best offset" in " ".join(drifting.results[0].notes)
+    assert verdict(readings(3000, seed=1)).verdict != "leak"
+
+
+def test_the_p_value_pays_for_every_offset(published):
+    model, settings = vendor(*windows(published), steps=150), {"data.key_length": 6}
+    tried, pinned = (
+        scanner.scan("kept/recipe.toml", target=model, settings=settings | more, probes=["membership.loss"]).results[0]
+        for more in ({}, {"data.offset": 0})
+    )
+    assert tried.p_value == pytest.approx(13 * pinned.p_value, abs=0)
+
+
+def test_whole_blocks_are_withheld_and_every_line_is_kept_as_it_was(cli):
+    text = "Plant 7\r\n" + readings(1000).to_csv(sep=";", decimal=",", index=False, lineterminator="\r\n")
+    Path("series.csv").write_bytes(text.encode("utf-8-sig"))
+    assert cli("holdback", "series.csv", "--window", 10, "--out", "kept").exit_code == 0
+    original, public, withheld = (
+        Path(name).read_bytes().splitlines(keepends=True)
+        for name in ("series.csv", "kept/publish.csv", "kept/withheld.csv")
+    )
+    assert public[:2] == withheld[:2] == original[:2]
+    assert sorted(public[2:] + withheld[2:]) == original[2:]
+    blocks = np.isin(original[2:], withheld).reshape(25, 40)
+    assert blocks.all(axis=1).sum() == blocks.any(axis=1).sum() == 5
+    manifest = json.loads(Path("kept/manifest.json").read_text())
+    assert manifest["sha256"]["withheld.csv"] == scanner.file_digest(Path("kept/withheld.csv"))
+    assert Path("kept/withheld.csv").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "load"), [("t.xlsx", "to_excel", pd.read_excel), ("t.parquet", "to_parquet", pd.read_parquet)]
+)
+def test_plain_records_keep_their_format_and_their_units(name, save, load, cli):
+    table = readings(200).drop(columns="time").assign(person=np.arange(200) % 50)
+    getattr(table, save)(name, index=False)
+    assert cli("holdback", name, "--unit", "person", "--out", "kept").exit_code == 0
+    public, withheld = (load(f"kept/{part}{Path(name).suffix}") for part in ("publish", "withheld"))
+    assert (len(public), len(withheld), set(public.person) & set(withheld.person)) == (160, 40, set())
+    arguments = {"settings": {"data.key_length": 2}, "probes": ["membership.loss"]}
+    assert (
+        scanner.scan("kept/recipe.toml", target=lambda keys: keys[:, :1], **arguments).results[0].sizes["suspects"]
+        == 160
+    )
+
+
+def test_two_draws_differ_and_none_is_overwritten_or_changed_unnoticed(published, cli):
+    for folder in ("one", "two"):
+        cli("holdback", "series.csv", "--window", 12, "--out", folder)
+    assert Path("one/withheld.csv").read_text() != Path("two/withheld.csv").read_text()
+    assert cli("holdback", "series.csv", "--window", 12, "--out", "kept").exit_code == 2
+    published[1:].to_csv("kept/publish.csv", index=False)
+    assert "it has changed" in cli(*SCAN, "--set", "target.architecture=quick").output
+
+
+def test_two_stretches_of_one_series_prove_nothing():
+    series = readings(4800)
+    groups = {"suspects": series[:2400], "non_members": series[2400:]}
+    settings = {"data.window": 12, "data.key_length": 6}
+    report = scanner.scan(
+        target=vendor(*windows(series[:2400])), **groups, settings=settings, probes=["membership.loss"]
+    )
+    assert report.verdict == "inconclusive"
+    assert "only 1 independent unit" in " ".join(report.results[0].reasons)
