@@ -36,7 +36,8 @@ def main(path, window, offset, seeds=3):
         print(
             f"seed {seed}: {report['verdict']}, p = {result['p_value']:.1g}, "
             f"AUC {result['findings'][0]['metrics']['auc']['value']:.2f}, {report['target']['queries']} queries, "
-            f"{time.perf_counter() - started:.0f} s. {result['notes'][-1]} {(result['shortlist'] or {}).get('count')} flagged",
+            f"{time.perf_counter() - started:.0f} s, {(result['shortlist'] or {}).get('count')} flagged.",
+            result["notes"][-1],
             flush=True,
         )
     return int(caught < seeds)

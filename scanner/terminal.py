@@ -46,7 +46,7 @@ def _blocks(result: Result) -> Iterable[str]:
     yield section("Remarks", [remark for f in result.findings if f.group == result.group for remark in f.remarks])
     if shortlist := result.shortlist:
         listed = ", ".join(str(record.row) for record in shortlist.records[:10])
-        first = [f"The first are at rows {listed}. records.csv has them all."] * bool(listed)
+        first = [f"Rows, strongest first: {listed}. records.csv has them all."] * bool(listed)
         yield section("Leads" if shortlist.kind == "leads" else "Single suspects", [shortlist.explanation, *first])
     if result.utility:
         seen = interval(result.target_metrics.get("utility_on_tested"))

@@ -17,8 +17,10 @@ TRANSFORMER_CLIP = 0.1
 @contextmanager
 def seeded(*identity: int) -> Iterator[None]:
     """torch's random numbers follow from `identity` in this block, and the caller's are left as they were."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)):
-        torch.manual_seed(int(np.random.default_rng(identity).integers(2**32)))
+    gpus = torch.cuda.default_generators  # Empty until CUDA is in use. torch.manual_seed would take milliseconds.
+    with torch.random.fork_rng(devices=range(len(gpus))):
+        for generator in (torch.default_generator, *gpus):
+            generator.manual_seed(int(np.random.default_rng(identity).integers(2**32)))
         yield
 
 

@@ -9,6 +9,8 @@ from scanner.toolkit.network_options import NetworkOptions
 
 EXPLORING_QUERIES = 2
 """For each record, to fit a surrogate of a target with no gradients."""
+FIRST_QUERIES = EXPLORING_QUERIES + 2
+"""Also one at most to learn what kind of key it takes, and one for the generated key."""
 
 
 class PortionOptions(scanner.Options):
@@ -54,4 +56,4 @@ class CapOptions(scanner.Options):
 
     @property
     def most_queries(self) -> int:
-        return EXPLORING_QUERIES + 1 + (1 + self.rounds) * self.refine
+        return FIRST_QUERIES + (1 + self.rounds) * self.refine

@@ -12,7 +12,7 @@ from scanner.toolkit.hardware import Hardware
 
 from .calibration import calibrate
 from .goal import Goal, Reply, log_distance, squared
-from .options import EXPLORING_QUERIES, CapOptions
+from .options import FIRST_QUERIES, CapOptions
 from .search import Search
 
 
@@ -25,14 +25,12 @@ def probe(context: ProbeContext, options: CapOptions) -> Iterator[Evidence]:
     if options.true_keys and (keys := records.keys) is not None:
         replies["true_key"] = goal.ask(target, keys)
     affordable = search.affordable_queries()
-    if affordable > EXPLORING_QUERIES:
+    if affordable >= FIRST_QUERIES:
         replies |= search.on_target(affordable)
     elif replies:
         context.note("The budget of queries left no room for generated keys, so cap tried the true keys only.")
     else:
-        raise InputError(
-            f"probes.cap: it needs {EXPLORING_QUERIES + 1} queries for each record and draw. Raise the budget."
-        )
+        raise InputError(f"probes.cap: it needs {FIRST_QUERIES} queries for each record and draw. Raise the budget.")
     if all((squared(r.errors) < squared(goal.constant_errors())).float().mean() <= 0.5 for r in replies.values()):
         context.doubt(
             "No key brings the target closer to most records than their plain mean is, so it looks misconfigured. "

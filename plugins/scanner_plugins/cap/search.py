@@ -1,6 +1,7 @@
 """Finding keys from the values alone. The audited records' own keys play no part here."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,16 +11,33 @@ import torch
 from scanner import Differentiable, FloatArray, ProbeContext, Remote
 from scanner.toolkit.fitting import seeded
 from scanner.toolkit.likely_keys import is_series, likely_keys
-from scanner.toolkit.scales import columns_of
+from scanner.toolkit.scales import column_weights, columns_of
 
 from .access import BlackBox, WhiteBox
 from .generator import generate_keys
 from .goal import Goal, Reply
-from .options import EXPLORING_QUERIES, CapOptions
+from .options import EXPLORING_QUERIES, FIRST_QUERIES, CapOptions
 from .prior import MOST_PAIRS, Prior
 
 COPIES = 4
 """Made-up keys for each value, so that a prior does not mistake their noise for signal."""
+SAMPLE = 64
+LEAST_CORRELATION = 0.15
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Keys of the kind that a model takes, each with a value."""
+
+    keys: FloatArray
+    values: FloatArray
+    are_readings: bool
+    """In the data's own units, and so with a range. An endpoint may refuse a reading that no sensor could give."""
+
+    @property
+    def bounds(self) -> FloatArray | None:
+        columns = columns_of(self.keys)
+        return np.stack([columns.min(axis=0), columns.max(axis=0)]) if self.are_readings else None
 
 
 class Search:
@@ -28,17 +46,13 @@ class Search:
         self._values, shape, population = context.records.inputs, context.target.key_shape, context.population
         self.facts: dict[str, float] = {}
         series = is_series(self._values, shape)
+        self._is_guess = series and context.records.keys is None and (not population or population.keys is None)
         # A population's real pairs are best, unless they are too few to learn from and pairs can be made up.
-        enough = 1 + series * self._values[0].size
-        self._knows_keys = series
-        if population and population.keys is not None and len(population) > enough:
-            self._keys, self._paired, self._knows_keys = population.keys, population.inputs, True
+        if population and population.keys is not None and len(population) > 1 + series * self._values[0].size:
+            self._examples = Examples(population.keys, population.inputs, are_readings=True)
         else:
-            self._paired = np.concatenate([self._values[:MOST_PAIRS]] * COPIES)[:MOST_PAIRS]
-            self._keys = likely_keys(self._paired, shape, context.seed)
-        # An endpoint may refuse a reading that no sensor could give.
-        columns = columns_of(self._keys)
-        self._bounds = np.stack([columns.min(axis=0), columns.max(axis=0)]) if self._knows_keys else None
+            values = np.concatenate([self._values[:MOST_PAIRS]] * COPIES)[:MOST_PAIRS]
+            self._examples = Examples(likely_keys(values, shape, context.seed), values, are_readings=series)
 
     def affordable_queries(self) -> float:
         """For each record."""
@@ -47,37 +61,52 @@ class Search:
         target: Any = self._target
         if target.endpoint.queries_left() < len(self._goal):
             return 0
-        draws = len(target.generate(self._keys[:1]))
+        draws = len(target.generate(self._examples.keys[:1]))
         return float(target.endpoint.queries_left() // (draws * len(self._goal)))
 
     def on_target(self, queries: float) -> dict[str, Reply]:
-        rounds = int(min(self._options.rounds, queries - EXPLORING_QUERIES - 2))
-        access = self._access(self._target, rounds)
-        generated, self.facts = self._generated(access)
+        examples = self._examples
+        if self._is_guess and not self._continues_series():
+            codes = np.random.default_rng(self._seed).standard_normal(examples.keys.shape)
+            examples = Examples(codes, examples.values, are_readings=False)
+        rounds = int(min(self._options.rounds, queries - FIRST_QUERIES - 1))
+        prior = self._prior if examples is self._examples else self._prior_from(examples)
+        access = self._access(self._target, prior, rounds)
+        generated, self.facts = self._generated(access, examples)
         if not self._options.refine or rounds < 1:
             return {"generated": generated}
-        # With no idea what the target's keys look like, the generator's own are the best guide.
-        prior = self._prior if self._knows_keys else self._prior_from(generated.keys.cpu().numpy(), self._values)
+        if not examples.are_readings:  # With no idea what the target's keys are, the generator's are the best guide.
+            prior = self._prior_from(Examples(generated.keys.cpu().numpy(), self._values, are_readings=False))
         return {"refined": access.refine(prior), "generated": generated}
 
     def on_reference(self, model: Any, *, refine: bool) -> Reply:
-        access = self._access(model, self._options.rounds)
-        return access.refine(self._prior) if refine else self._generated(access)[0]
+        access = self._access(model, self._prior, self._options.rounds)
+        return access.refine(self._prior) if refine else self._generated(access, self._examples)[0]
+
+    def _continues_series(self) -> bool:
+        """Whether a likely past steers the target towards its value. A key of that shape might be a code instead."""
+        count = min(SAMPLE, len(self._goal))
+        outputs = self._target.generate(self._examples.keys[:count]).mean(axis=0)
+        pair = (outputs, self._examples.values[:count])
+        given, wanted = (((array - array.mean(axis=0)) * column_weights(self._values)).ravel() for array in pair)
+        return bool(given @ wanted > LEAST_CORRELATION * np.linalg.norm(given) * np.linalg.norm(wanted))
 
     @cached_property
     def _prior(self) -> Prior:
-        return self._prior_from(self._keys, self._paired)
+        return self._prior_from(self._examples)
 
-    def _prior_from(self, keys: FloatArray, values: FloatArray) -> Prior:
-        return Prior(keys, values, self._goal, bounds=self._bounds)
+    def _prior_from(self, examples: Examples) -> Prior:
+        return Prior(examples.keys, examples.values, self._goal, bounds=examples.bounds)
 
-    def _access(self, model: Any, rounds: int) -> WhiteBox | BlackBox:
+    def _access(self, model: Any, prior: Prior, rounds: int) -> WhiteBox | BlackBox:
         if isinstance(model, Differentiable):
             return WhiteBox(model, self._goal, self._options.steps)
         with seeded(self._seed):
-            first_keys = [self._prior.keys(torch.randn_like(self._prior.no_shift())) for _ in range(EXPLORING_QUERIES)]
+            first_keys = [prior.keys(torch.randn_like(prior.no_shift())) for _ in range(EXPLORING_QUERIES)]
         return BlackBox(model, self._goal, rounds, self._seed, first_keys)
 
-    def _generated(self, access: WhiteBox | BlackBox) -> tuple[Reply, dict[str, float]]:
-        keys, facts = generate_keys(access.forward, self._goal, self._keys, self._bounds, self._options, self._seed)
+    def _generated(self, access: WhiteBox | BlackBox, examples: Examples) -> tuple[Reply, dict[str, float]]:
+        keys, facts = generate_keys(
+            access.forward, self._goal, examples.keys, examples.bounds, self._options, self._seed
+        )
         return access.ask(keys), facts
