@@ -10,7 +10,7 @@ from .wording import duration
 
 
 def describe_plan(plans: Sequence[Plan], repeats: int) -> str:
-    """The first combination of a sweep stands for the others, except in the time."""
+    """The first combination of a sweep stands for the others, except in the time and in what is sent."""
     plan, audit = plans[0], plans[0].audit
     seconds = repeats * sum(one.target_seconds + one.sibling_seconds(one.most_siblings) for one in plans)
     rows = [("target", f"{plan.kind}, {'to be trained' if plan.trains_target else 'already trained'}")]
@@ -22,19 +22,23 @@ def describe_plan(plans: Sequence[Plan], repeats: int) -> str:
         rows.append(("sweep", f"{len(plans) * repeats:,} scans: {len(plans):,} combinations, {repeats:,} times each"))
     rows.append(("training time", f"about {duration(seconds)}, less what is cached" if seconds else "none"))
     skipped = [f"{skip.probe}: {skip.reason}" for skip in plan.skipped]
-    sections = {"What leaves this machine": _departures(plan), "Left out": skipped, "Notes": audit.notes}
+    departures = list(dict.fromkeys(line for one in plans for line in _departures(one))) or ["No queries."]
+    sections = {"What leaves this machine": departures, "Left out": skipped, "Notes": audit.notes}
     return "\n\n".join(filter(None, ["Plan\n" + table(rows), *map(section, sections, sections.values())]))
 
 
 def _departures(plan: Plan) -> list[str]:
     if not isinstance(plan.target, Remote):
-        return ["No queries. The target runs here."]
+        return []
     endpoint, audit = plan.target.endpoint, plan.audit
     groups = " and ".join(f"{len(records):,} {group.key.replace('_', '-')}" for group, records in audit.sources.items())
     made = {probe.spec.name: probe.spec.queries(probe.options) * len(audit.records) for probe in plan.probes}
     own = plan.least_queries
     most = min(TRIAL_QUERIES + own + sum(made.values()), endpoint.budget)
-    lines = [f"Up to {most:,} queries in each scan, to {endpoint.address}. This dry run sent none."]
+    lines = [
+        f"Up to {most:,} queries in each scan, to {endpoint.address}. If the model samples there are several times "
+        f"as many, and never more than the budget of {endpoint.budget:,}. This dry run sent none."
+    ]
     if own:
         cuts = " at every offset, which is nearly every row of them" if plan.tries_offsets else ""
         lines.append(f"{own:,} hold the true inputs of the {groups}{cuts}.")

@@ -68,6 +68,10 @@ def _read_group(entry: Any, data: Data, defaults: dict[str, Any], folder: Path) 
             raise InputError("it has changed: its SHA-256 is not the recipe's. Restore the original file.")
         shared = defaults | (data.model_extra or {}) | {"unit": unit}
         whole = source if isinstance(source, Records) else _read(source, shared, table, folder)
+        if rows is not None and whole.series and whole.series.offsets > 1:
+            raise InputError(
+                "rows: it counts windows, which differ at each offset. Divide the file, or set data.offset."
+            )
         chosen = slice(None) if rows is None else _slice(rows, len(whole))
 
         def finished(records: Records) -> Records:

@@ -18,7 +18,7 @@ from .specs import RecipeSpec
 
 SCHEME = re.compile(r"\w{2,}:")
 """Starts a source that is a name and not a path. Two letters or more, so that a Windows drive is no scheme."""
-URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*)", re.IGNORECASE)
+URL = re.compile(r"(https?://)(?:[^/?#]*@|[^/?#]*:(?!\d+/).*@)?([^?#]*)", re.IGNORECASE)
 SECRET = re.compile(r"(^|\.)(headers|request|\w*(token|password|secret|api_key))(\.|$)", re.IGNORECASE)
 
 

@@ -50,15 +50,8 @@ def observe(plan: Plan) -> Observations:
     )
     _run_checks(plan, log)
     target = trained_target(plan)
-    if plan.tries_offsets and isinstance(target, Loss):
-        groups, log.cuts, note = find_cut(audit, target)
-        audit = audit.with_groups(groups, plan.recipe.seed)
-        plan = replace(
-            plan, audit=audit, siblings=plan.siblings and plan.siblings.moved(plan.audit.records, audit.records)
-        )
-        log.notes.append(note)
-    elif plan.tries_offsets:
-        log.doubts.append("Without keys, the scan cannot find where the series was cut. Name the cut in data.offset.")
+    plan = _at_best_cut(plan, target, log) if plan.tries_offsets else plan
+    audit = plan.audit
     answers = _answers(target, audit.records)
     evidence = [item for probe in plan.probes for item in _run_probe(probe, plan, target, log)]
     log.doubts += plan.siblings.doubts if plan.siblings else []
@@ -88,6 +81,19 @@ def failure(spec: Spec, error: BaseException) -> str:
     """Names the plugin behind an exception. The traceback goes to the debug log."""
     logger.debug("Traceback of %s:", spec.name, exc_info=error)
     return f'The {spec.kind[:-1]} "{spec.name}" of {plugins().origin(spec)} failed. {describe_error(error)}'
+
+
+def _at_best_cut(plan: Plan, target: object, log: Log) -> Plan:
+    if not isinstance(target, Loss):
+        log.doubts.append("Without keys, the scan cannot find where the series was cut. Name the cut in data.offset.")
+        return plan
+    cut = find_cut(plan.audit, target)
+    log.cuts = cut.tried
+    log.notes.append(cut.note)
+    if cut.reversed_p_value <= plan.recipe.alpha:
+        log.doubts.append("At one offset the non-members look like training data. The groups may be swapped.")
+    audit = plan.audit.with_groups(cut.groups, plan.recipe.seed)
+    return replace(plan, audit=audit, siblings=plan.siblings and plan.siblings.moved(plan.audit.records, audit.records))
 
 
 def _answers(target: object, records: Records) -> Answers | Losses | None:

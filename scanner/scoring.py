@@ -43,7 +43,7 @@ def score(run: Sequence[Observations]) -> Report:
         alpha=recipe.alpha,
         versions=log.versions,
         created=log.created,
-        points=points(results) if is_sweep else [],
+        points=points(results, redrawn=recipe.data.split is not None) if is_sweep else [],
     )
 
 
@@ -85,7 +85,7 @@ def _result(observations: Observations) -> Result:
         errors=case.errors,
         notes=[*judgement.notes, *log.notes],
         utility=target_metrics.get("utility"),
-        utility_measure="share of variance explained" if isinstance(observations.answers, Losses) else "accuracy",
+        utility_measure="explained variance" if isinstance(observations.answers, Losses) else "accuracy",
         target_metrics=target_metrics,
         gate=apply_gate(recipe.gate, case, trustworthy=judgement.trustworthy) if recipe.gate else None,
         findings=findings,

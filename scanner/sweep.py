@@ -84,7 +84,8 @@ def combination(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key != REPEAT}
 
 
-def points(results: Sequence[Result]) -> list[Point]:
+def points(results: Sequence[Result], *, redrawn: bool) -> list[Point]:
+    """`redrawn` says whether each repeat draws its own groups."""
     found = []
     for _, alike in itertools.groupby(results, lambda result: json.dumps(combination(result.settings))):
         repeats = list(alike)
@@ -97,23 +98,33 @@ def points(results: Sequence[Result]) -> list[Point]:
         checks = [(c.name, c.metrics) for r in repeats for c in r.checks if c.metrics and c.group == r.group]
         verdicts = {verdict: sum(result.verdict is verdict for result in repeats) for verdict in Verdict}
         settings = combination(repeats[0].settings)
-        found.append(Point(settings=settings, verdicts=verdicts, findings=_means(findings), checks=_means(checks)))
+        found.append(
+            Point(
+                settings=settings, verdicts=verdicts, findings=_means(findings, redrawn), checks=_means(checks, redrawn)
+            )
+        )
     return found
 
 
-def _means(rows: list[tuple[str, dict[str, Estimate]]]) -> dict[str, dict[str, Estimate]]:
+def _means(rows: list[tuple[str, dict[str, Estimate]]], redrawn: bool) -> dict[str, dict[str, Estimate]]:
     gathered: dict[str, dict[str, list[Estimate]]] = {}
     for name, metrics in rows:
         for metric, estimate in metrics.items():
             gathered.setdefault(name, {}).setdefault(metric, []).append(estimate)
-    return {name: {metric: _mean(all_) for metric, all_ in metrics.items()} for name, metrics in gathered.items()}
+    return {
+        name: {metric: _mean(all_, redrawn) for metric, all_ in metrics.items()} for name, metrics in gathered.items()
+    }
 
 
-def _mean(estimates: list[Estimate]) -> Estimate:
+def _mean(estimates: list[Estimate], redrawn: bool) -> Estimate:
     """With Student's interval. A single repeat keeps its own."""
     values = np.array([estimate.value for estimate in estimates if estimate.value is not None])
     if len(values) < 2:
         return next((estimate for estimate in estimates if estimate.value is not None), estimates[0])
     mean, margin = values.mean(), stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
+    low, high = mean - margin, mean + margin
+    if not redrawn:  # Scanning the same records again says nothing new about other records.
+        own = np.array([(one.low, one.high) for one in estimates], dtype=float)
+        low, high = min(low, np.nanmean(own[:, 0])), max(high, np.nanmean(own[:, 1]))
     floor, ceiling = (0, 1) if values.min() >= 0 and values.max() <= 1 else (-np.inf, np.inf)
-    return Estimate(value=mean, low=max(floor, mean - margin), high=min(ceiling, mean + margin))
+    return Estimate(value=mean, low=max(floor, low), high=min(ceiling, high))

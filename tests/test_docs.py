@@ -9,6 +9,7 @@ import pytest
 
 import scanner
 from models import digit_groups
+from sensors import case, readings, serving
 
 ROOT = Path(__file__).parents[1]
 
@@ -47,3 +48,29 @@ def test_links_lead_to_files():
     links = [page.parent / link for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_study(cli):
+    readings(2400).to_csv("series.csv", index=False)
+    Path("study.toml").write_text(examples("scanning.md", "toml")[1])
+    assert cli("scan", "study.toml").exit_code == 0
+    assert Path("scanner-run/report.html").read_text().count("data.split.innocent = ") == 4 + 8
+
+
+def test_the_endpoints_table_and_the_distance(monkeypatch):
+    def respond(body, number):
+        return {"predictions": [{"values": values} for values in case()[1].ask(body["instances"]).tolist()]}
+
+    monkeypatch.setenv("VENDOR_TOKEN", "secret")
+    Path("recipe.toml").write_text(examples("generators.md", "toml")[0] + examples("cap.md", "toml")[0])
+    data = {
+        "data.window": 12,
+        "data.key_length": 6,
+        "data.offset": 0,
+        "probes.cap.references": 0,
+        "probes.cap.rounds": 1,
+    }
+    with serving(respond) as server:
+        report = scanner.scan("recipe.toml", target=server.url, suspects=readings(240), settings=data)
+    assert report.results[0].shortlist.kind == "leads"
+    assert server.seen[0]["headers"]["Authorization"] == "Bearer secret"

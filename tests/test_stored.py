@@ -32,3 +32,13 @@ def test_a_run_from_a_newer_release_is_refused(tmp_path):
         np.savez("evidence.npz", **{**evidence, "format": 2})
     with pytest.raises(scanner.InputError, match="newer"):
         scanner.rescore(tmp_path)
+
+
+def test_a_hold_back_folder_and_a_generator_of_format_1_give_the_run_that_they_gave():
+    then = scanner.rescore(STORED / "cap-run-1").results[0]
+    arguments = {"target": STORED / "generator-1.safetensors", "settings": {"data.key_length": 3}}
+    now = scanner.scan(STORED / "holdback-1/recipe.toml", probes=["membership.loss"], **arguments).results[0]
+    assert now.sizes == then.sizes
+    assert now.findings[0].metrics["auc"].value == pytest.approx(then.findings[-1].metrics["auc"].value, abs=0.005)
+    stored = scanner.Report.model_validate_json((STORED / "cap-run-1/report.json").read_text()).results[0]
+    assert (then.verdict, then.findings[0].facts) == (stored.verdict, stored.findings[0].facts)

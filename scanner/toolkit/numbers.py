@@ -110,10 +110,18 @@ def read_times(column: "pd.Series[Any]") -> FloatArray:
                     parsed = pd.to_datetime(cells, format=form, dayfirst=day_first, utc=True)
                     readings.append(_seconds(parsed.reindex(column.index)))
             if readings:
-                return min(readings, key=lambda times: np.nansum(np.abs(np.diff(times))))
+                return min(readings, key=_irregularity)
         bad = cells[pd.to_datetime(cells, format="mixed", utc=True, errors="coerce").isna()]
     place = f': "{bad.iloc[0]}" in row {bad.index[0]} is not one' if len(bad) else ""
     raise InputError(f'column "{column.name}" cannot be read as times{place}. Mend it, or set data.time = false.')
+
+
+def _irregularity(times: FloatArray) -> tuple[int, float]:
+    """How many steps are unlike the usual one, and then how far they all go."""
+    steps = np.diff(times[~np.isnan(times)])
+    steps = steps[steps != 0]
+    usual = np.median(steps) if len(steps) else 0
+    return int((np.abs(steps - usual) > abs(usual) / 2).sum()), float(np.abs(steps).sum())
 
 
 def _formats(cells: "pd.Series[str]") -> Iterator[list[tuple[str, bool]]]:

@@ -29,6 +29,7 @@ class Timeline:
     copies: dict[int, int]
     """The place of each row that was left out as a copy, and of its original."""
     notes: list[str]
+    step: float | None = None
 
 
 def time_columns(frame: pd.DataFrame, option: TimeOption) -> list[str]:
@@ -76,10 +77,15 @@ def require_header(frame: pd.DataFrame) -> None:
 def unit_codes(frame: pd.DataFrame, unit: str | None) -> IntArray:
     if unit is None:
         return np.zeros(len(frame), dtype=np.int64)
-    return pd.factorize(frame[find_column(frame.columns, unit)].astype(str).str.strip().str.casefold(), sort=True)[0]
+    names = frame[find_column(frame.columns, unit)].astype(object).fillna("").astype(str).str.strip().str.casefold()
+    if len(empty := names.index[names == ""]):
+        raise InputError(f'column "{unit}" names no unit in row {abridge(map(str, empty), 5)}.')
+    return pd.factorize(names, sort=True)[0]
 
 
-def timeline(frame: pd.DataFrame, time: Sequence[str], unit: str | None, decimal: str | None) -> Timeline:
+def timeline(
+    frame: pd.DataFrame, time: Sequence[str], unit: str | None, decimal: str | None, step: float | None
+) -> Timeline:
     units = unit_codes(frame, unit)
     if not time:
         order = np.argsort(units, kind="stable")
@@ -96,7 +102,7 @@ def timeline(frame: pd.DataFrame, time: Sequence[str], unit: str | None, decimal
         order = order[~np.isin(order, list(copies))]
         notes.append(f"left out rows that repeat an earlier one, time and all: {len(copies):,}.")
     steps, same_unit = np.diff(times[order]), np.diff(units[order]) == 0
-    usual = np.median(steps[same_unit]) if same_unit.any() else 1
+    usual = step or (float(np.median(steps[same_unit])) if same_unit.any() else 1)
     if usual == 0:
         raise InputError(
             f'most rows share their time in column "{time[0]}" with another. If it holds several series, name the '
@@ -105,7 +111,7 @@ def timeline(frame: pd.DataFrame, time: Sequence[str], unit: str | None, decimal
     gaps = same_unit & ((steps == 0) | (steps > LONGEST_STEP * usual))
     if gaps.any():
         notes.append(f"gaps or repeats in its times, which no window spans: {gaps.sum():,}.")
-    return Timeline(order, np.append(True, gaps | ~same_unit)[: len(order)], copies, notes)
+    return Timeline(order, np.append(True, gaps | ~same_unit)[: len(order)], copies, notes, usual)
 
 
 def _times(frame: pd.DataFrame, time: Sequence[str], decimal: str | None) -> FloatArray:

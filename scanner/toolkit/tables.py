@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 SEPARATORS = ",;\t|"
 LINES_SNIFFED = 200
+UNIT = re.compile(r"[\[(].*[\])]|°.*|%.*|deg ?\w*|[kMmµh]?(W|Wh|V|A|Hz|Pa|bar|g|m|s|l|rpm)(/\w+\W?)?")
 
 
 def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
@@ -31,13 +33,12 @@ def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFram
     """
     try:
         if path.suffix.lower() == ".parquet":
-            frame = pd.read_parquet(path)
-            frame = frame.reset_index(drop=not any(frame.index.names))
+            frame = with_index_as_column(pd.read_parquet(path))
             return frame.set_axis(range(1, len(frame) + 1)), []
         if path.suffix.lower() == ".xlsx":
             sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
             return _from_sheets({name: sheet.to_numpy().tolist() for name, sheet in sheets.items()}, is_value)
-        return _from_rows(list(_text_rows(_decoded(path)[0])), is_value)
+        return _from_rows([cells for _, cells in _text_rows(_decoded(path)[0])], is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
 
@@ -56,46 +57,58 @@ def find_column(columns: Iterable[str], name: str) -> str:
     return matches[0]
 
 
+def with_index_as_column(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that has a name or holds times is data."""
+    return frame.reset_index(drop=not (any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)))
+
+
 def copy_table(path: Path, destination: Path, *, without: Collection[int]) -> None:
-    """The file as it is, less the rows with these numbers."""
+    """The file as it is, less the rows with these numbers and every trace of them."""
     if path.suffix.lower() == ".parquet":
         table = pyarrow.parquet.read_table(path)
+        # A dictionary-encoded column would keep the values of the rows that go.
+        plain = [f.with_type(f.type.value_type) if pyarrow.types.is_dictionary(f.type) else f for f in table.schema]
+        table = table.cast(pyarrow.schema(plain, table.schema.metadata))
         pyarrow.parquet.write_table(table.filter([n + 1 not in without for n in range(len(table))]), destination)
     elif path.suffix.lower() == ".xlsx":  # Only the table's own sheet: another might be computed from all the rows.
-        name, sheet = max(
-            pd.read_excel(path, sheet_name=None, header=None, dtype=object, keep_default_na=False).items(),
-            key=lambda pair: len(pair[1]),
-        )
-        sheet[[n + 1 not in without for n in range(len(sheet))]].to_excel(
-            destination, sheet_name=name, header=False, index=False
-        )
+        sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, keep_default_na=False)
+        name = max(sheets, key=lambda name: len(sheets[name]))
+        cells = sheets[name][[n + 1 not in without for n in range(len(sheets[name]))]]
+        cells.to_excel(destination, sheet_name=name, header=False, index=False)
     else:
         text, encoding = _decoded(path)
-        lines, reader, start, kept = io.StringIO(text, newline="").readlines(), _text_rows(text), 0, []
-        for number, _ in enumerate(reader, start=1):
-            kept += lines[start : reader.line_num] * (number not in without)
-            start = reader.line_num
-        destination.write_text("".join(kept), encoding=encoding, newline="")
+        lines = io.StringIO(text, newline="").readlines()
+        spans = [span for number, (span, _) in enumerate(_text_rows(text), start=1) if number not in without]
+        destination.write_text("".join(line for span in spans for line in lines[span]), encoding=encoding, newline="")
 
 
 def _decoded(path: Path) -> tuple[str, str]:
     """The text, and its encoding."""
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    decoded = next((reading for reading in readings if reading.encoding == "utf_8"), readings.best())
     if decoded is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
     return str(decoded), "utf_8_sig" if decoded.bom and decoded.encoding == "utf_8" else decoded.encoding
 
 
-def _text_rows(text: str) -> "Reader":
-    def rows(separator: str) -> "Reader":
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+def _text_rows(text: str) -> Iterator[tuple[slice, list[str]]]:
+    """Each row's lines, and its cells."""
+
+    def rows(separator: str, *, strict: bool = False) -> "Reader":
+        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
 
     def regularity(separator: str) -> tuple[int, int]:
         widths = Counter(len(row) for row in islice(rows(separator), LINES_SNIFFED) if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     # With decimal commas, commas split the records regularly too. But they do not split the header.
-    return rows(max(SEPARATORS, key=regularity))
+    reader, start = rows(max(SEPARATORS, key=regularity), strict=True), 0
+    try:
+        for cells in reader:
+            yield slice(start, reader.line_num), cells
+            start = reader.line_num
+    except csv.Error:
+        raise InputError(f'line {start + 1} has a quote (") that does not enclose a whole cell.') from None
 
 
 def _from_sheets(sheets: dict[str, list[list[str]]], is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
@@ -112,6 +125,15 @@ def _from_rows(rows: Sequence[Sequence[str]], is_value: Callable[[str], bool]) -
     cells = {number: row for number, row in cells.items() if any(row)}
     if not cells:
         raise InputError("it is empty.")
+    total = len(cells)
+    for (_, above), (number, row) in pairwise(list(islice(cells.items(), 10))):
+        if (
+            _holds_units(row)
+            and not _holds_units(above)
+            and sum(map(bool, above)) == len(row)
+            and not any(map(is_value, above + row))
+        ):
+            del cells[number]
     top = _header_row(dict(islice(cells.items(), LINES_SNIFFED)), is_value)
     header = [name or f"Unnamed: {index}" for index, name in enumerate(cells[top])]
     if repeated := [name for name, count in Counter(header).items() if count > 1]:
@@ -122,9 +144,13 @@ def _from_rows(rows: Sequence[Sequence[str]], is_value: Callable[[str], bool]) -
             raise InputError(f"row {number} has {len(row)} cells, and the header in row {top} has {len(header)}.")
     padded = [row[: len(header)] + [""] * (len(header) - len(row)) for row in body.values()]
     frame = pd.DataFrame(padded, index=list(body), columns=header, dtype=object)
-    skipped = len(cells) - len(body) - 1
-    notes = [f"left out {skipped} title or repeated header row{'s' * (skipped > 1)}."] * (skipped > 0)
+    skipped = total - len(body) - 1
+    notes = [f"left out {skipped} title, unit or repeated header row{'s' * (skipped > 1)}."] * (skipped > 0)
     return frame.drop(columns=[name for name in header if is_unnamed(name) and not frame[name].any()]), notes
+
+
+def _holds_units(row: list[str]) -> bool:
+    return all(map(UNIT.fullmatch, filter(None, row[1:]))) and any(row[1:])
 
 
 def _header_row(rows: dict[int, list[str]], is_value: Callable[[str], bool]) -> int:

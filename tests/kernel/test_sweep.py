@@ -15,8 +15,18 @@ def test_a_study_runs_every_combination_exits_0_and_can_be_scored_again(recipe):
     values = [result.findings[2].metrics["accuracy"].value for result in report.results[:3]]
     mean = report.points[0].findings[report.results[0].findings[2].name]["accuracy"]
     assert np.ptp(values) > 0
-    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
+    assert mean.value == pytest.approx(np.mean(values))
+    loss = report.points[0].findings["membership.loss"]["auc"]  # The same records three times prove no more than once.
+    assert loss.low == pytest.approx(report.results[0].findings[0].metrics["auc"].low)
     assert scanner.rescore("run").model_dump() == report.model_dump()
+
+
+def test_repeats_that_draw_their_own_groups_get_students_interval(recipe):
+    data = {"source": str(recipe.with_name("more.npz")), "split": {"kind": "random"}}
+    report = scanner.scan({"target": {"kind": "parzen"}, "data": data, "sweep": {"repeats": 5}})
+    values = [result.findings[0].metrics["auc"].value for result in report.results]
+    mean = report.points[0].findings["membership.loss"]["auc"]
+    assert (mean.low, mean.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
 
 
 def test_the_p_value_pays_for_every_scan_and_a_gate_decides_the_exit_code(recipe):

@@ -105,3 +105,51 @@ def test_two_stretches_of_one_series_prove_nothing():
     )
     assert report.verdict == "inconclusive"
     assert "only 1 independent unit" in " ".join(report.results[0].reasons)
+
+
+def loss_scan(target, **arguments):
+    settings = {"data.window": 12, "data.key_length": 6} | arguments.pop("settings", {})
+    return scanner.scan(target=target, settings=settings, probes=["membership.loss"], **arguments)
+
+
+def test_a_group_with_more_gaps_is_not_taken_for_training_data():
+    def stretches(seed, length, count):
+        frame = readings((length + 3) * count, seed)
+        return frame[frame.index % (length + 3) < length]
+
+    def last_row_again(keys):
+        return keys.reshape(-1, 6, 3)[:, [-1] * 6]
+
+    for seed in range(4):
+        report = loss_scan(last_row_again, suspects=stretches(seed, 30, 150), non_members=stretches(seed + 9, 120, 40))
+        assert report.results[0].p_value > 0.01
+
+
+def test_swapped_groups_are_noticed_at_any_offset(published):
+    model = vendor(*windows(pd.read_csv("kept/withheld.csv"), offset=3))
+    report = loss_scan(model, recipe="kept/recipe.toml")
+    assert (report.verdict, "swapped" in " ".join(report.results[0].reasons)) == ("inconclusive", True)
+
+
+def test_an_offset_counts_from_the_start_of_each_machine(cli):
+    machines = [readings(37, seed).assign(machine=seed) for seed in range(60)]
+    pd.concat(machines).to_csv("all.csv", index=False)
+    cli("holdback", "all.csv", "--window", 12, "--unit", "machine", "--share", 0.5, "--out", "kept")
+    cuts = [windows(own) for _, own in pd.read_csv("kept/publish.csv").groupby("machine")]
+    model = vendor(*map(np.concatenate, zip(*cuts, strict=True)))
+    assert loss_scan(model, recipe="kept/recipe.toml", settings={"data.offset": 0}).verdict == "leak"
+
+
+def test_no_withheld_value_stays_in_a_parquet_files_dictionary(cli):
+    names = pd.Categorical([f"patient-{n:02}" for n in range(40)])
+    pd.DataFrame({"who": names, "pulse": range(40)}).to_parquet("t.parquet")
+    cli("holdback", "t.parquet", "--out", "kept")
+    assert len(pd.read_parquet("kept/publish.parquet").who.astype("category").cat.categories) == 32
+
+
+def test_a_file_that_a_scan_would_refuse_is_refused_before_it_is_sealed(cli):
+    frame = readings(1000).astype({"load": object})
+    frame.loc[500, "load"] = "ERR"
+    frame.to_csv("series.csv", index=False)
+    done = cli("holdback", "series.csv", "--window", 10, "--out", "kept")
+    assert (done.exit_code, '"ERR" in row 502' in done.output, list(Path().glob("kept/*"))) == (2, True, [])

@@ -13,6 +13,7 @@ from scanner.recipe import Recipe
 from sensors import COLUMNS, readings, windows
 
 CLEAN = readings(120)
+MONTHS = pd.date_range("2010-01-01", periods=120, freq="MS")
 
 
 def read(source, **data):
@@ -48,6 +49,9 @@ SAVED = {
     "newest-first.csv": lambda path: CLEAN[::-1].to_csv(path, index=False),
     "copies.csv": lambda path: pd.concat([CLEAN, CLEAN[30:40]]).to_csv(path, index=False),
     "extras.csv": lambda path: CLEAN.assign(spare=None, status="ok", ID=CLEAN.index).to_csv(path, index=False),
+    "monthly.csv": lambda path: CLEAN.assign(time=MONTHS.strftime("%d/%m/%Y")).to_csv(path, index=False),
+    "units.csv": lambda path: Path(path).write_text(CLEAN.to_csv(index=False).replace("\n", "\n,degC,kW,l/s\n", 1)),
+    "nameless.parquet": lambda path: CLEAN[::-1].set_index("time").rename_axis(None).to_parquet(path),
     "sheet.xlsx": lambda path: CLEAN.to_excel(path, index=False),
     "typed.parquet": lambda path: CLEAN.set_index("time").to_parquet(path),
 }
@@ -107,6 +111,7 @@ def test_without_a_window_a_row_is_a_record_and_its_first_columns_are_the_key():
         ("a;b\n1,234;5\n2,345;6\n", "data.decimal"),
         ("1.5,2.5\n1.6,2.6\n1.7,2.7\n", "no header"),
         ("time,a\n2024-01-01,1\n2024-01-02,1\n2024-13-45,1\n", '"2024-13-45" in row 4'),
+        ('a,b\n1,ok\n2,"pump 2\n3,ok\n', "line 3 has a quote"),
         ("a,b\n1,2\n", "no window of 12 rows"),
     ],
 )

@@ -132,3 +132,15 @@ def test_answers_from_a_model_that_has_since_changed_are_not_resumed():
         with pytest.raises(InputError):
             run(client(server, retries=0))
         assert np.array_equal(run(client(server)), INPUTS)
+
+
+def test_a_sampling_models_answers_are_not_resumed_under_other_headers():
+    with serving(lambda body, number: (401, {}, {}) if number == 2 else np.full((4, 2), number).tolist()) as server:
+        with pytest.raises(InputError):
+            client(server, headers={"X-Model": "a"})(INPUTS[:8])
+        assert client(server, headers={"X-Model": "b"})(INPUTS[:8]).min() == 3
+
+
+@pytest.mark.parametrize("url", ["http://me:a/b@host/x?key=1", "http://me:12#b@host/x", "http://token@host/x#k"])
+def test_an_address_is_shown_without_its_credentials(url):
+    assert scanner.public_url(url) == "http://host/x"

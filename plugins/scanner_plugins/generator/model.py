@@ -27,7 +27,7 @@ class Generator:
     def __init__(self, source: Source, task: Task, taken_as: Shape, draws: int) -> None:
         self.task, self.key_shape = task, task.key_shape
         self._source, self._taken_as, self._most_draws = source, taken_as, draws
-        self._draws, self._calls = int(draws == 1), 0
+        self._draws, self._calls = int(draws == 1 and not source.endpoint), 0  # The trial also lets a run resume.
         self._for_true_keys: dict[bytes, FloatArray] = {}
         if task.has_keys:
             self.loss, self.constant_loss = self._loss, self._constant_loss

@@ -3,6 +3,7 @@
 import json
 import logging
 import shlex
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 import scanner
 from scanner import InputError
-from scanner.toolkit.numbers import is_number
+from scanner.toolkit.numbers import holds_numbers, is_number, read_numbers
 from scanner.toolkit.series import require_header
 from scanner.toolkit.tables import SUFFIXES, copy_table, read_table
 
@@ -57,6 +58,9 @@ def holdback(
         frame = read_table(file, is_number)[0].rename(columns=str)
         require_header(frame)
         layout = layout_of(frame, window, block, unit, False if time == "false" else time)
+        read_numbers(
+            frame, [name for name in layout.settings.get("columns", frame.columns) if holds_numbers(frame[name])], None
+        )
         withheld = draw(layout, share, seed)
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
@@ -67,9 +71,11 @@ def holdback(
     except OSError as error:
         raise InputError(f"the folder {out} cannot be made: {error.strerror}.") from None
     parts = {"non_members": out / f"withheld{file.suffix.lower()}", "suspects": out / f"publish{file.suffix.lower()}"}
-    for (group, path), dropped in zip(parts.items(), (~withheld, withheld), strict=True):
-        with scanner.replacing(path, private=group == "non_members") as temporary:
+    with ExitStack() as both:  # Neither part appears unless both are sound.
+        for (group, path), dropped in zip(parts.items(), (~withheld, withheld), strict=True):
+            temporary = both.enter_context(scanner.replacing(path, private=group == "non_members"))
             copy_table(file, temporary, without=set(frame.index[dropped]))
+            _try_reading(temporary, layout, f"the part of {file} that would be {path.name}")
     hashes = {path.name: scanner.file_digest(path) for path in parts.values()}
     (out / "recipe.toml").write_text(_recipe(parts, hashes, layout), encoding="utf-8")
     manifest = {
@@ -94,6 +100,16 @@ def holdback(
         f"  4. To audit a model: scanner scan {shlex.quote(str(out / 'recipe.toml'))} "
         "--target FILE_OR_URL --set data.key_length=N"
     )
+
+
+def _try_reading(part: Path, layout: Layout, name: str) -> None:
+    """Once the data are published and the hashes stamped, it is too late to mend a file that a scan refuses."""
+    if "window" in layout.settings:
+        reader = scanner.plugins().get(scanner.ReaderSpec, "table")
+        try:
+            reader.load()(part, reader.options.parse(layout.settings | {"key_length": 1}))
+        except InputError as error:
+            raise InputError(f"{name} could not be scanned: {error}") from None
 
 
 def _recipe(parts: dict[str, Path], hashes: dict[str, str], layout: Layout) -> str:

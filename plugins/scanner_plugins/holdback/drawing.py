@@ -28,17 +28,17 @@ def layout_of(frame: pd.DataFrame, window: int | None, block: int | None, unit: 
     unit = unit and find_column(frame.columns, unit)
     times = time_columns(frame, time) if window else []
     settings: dict[str, Any] = {"unit": unit} if unit else {}
-    if window:
-        # Decided on the whole file, as a column may be empty in one part of it.
-        columns, _ = feature_columns(frame, None, [*times, *([unit] if unit else [])])
-        settings |= {"window": window, "columns": columns} | (
-            {} if len(times) == 2 else {"time": next(iter(times), False)}
-        )
+    if not window:
+        units = unit_codes(frame, unit) if unit else np.arange(len(frame))
+        return Layout(units, f'values of "{unit}"' if unit else "records", settings)
+    # All decided on the whole file, as its two parts might each suggest something else.
+    columns, _ = feature_columns(frame, None, [*times, *([unit] if unit else [])])
+    line = timeline(frame, times, unit, None, None)
+    settings |= {"window": window, "columns": columns} | ({"step": line.step} if line.step else {})
+    if len(times) < 2:
+        settings["time"] = times[0] if times else False
     if unit:
         return Layout(unit_codes(frame, unit), f'values of "{unit}"', settings)
-    if not window:
-        return Layout(np.arange(len(frame)), "records", settings)
-    line = timeline(frame, times, None, None)
     # Whole windows, so that taking a block out shifts no later window, wherever the vendor starts to cut.
     rows = window * (block or int(np.clip(len(line.order) // (window * ENOUGH_BLOCKS), *WINDOWS_IN_A_BLOCK)))
     whole = line.order[: len(line.order) // rows * rows]

@@ -36,6 +36,7 @@ class TableOptions(scanner.Options):
         None,
         description="A series' column of times, or false to go by the rows' order. Default: the first such column.",
     )
+    step: float | None = Field(None, gt=0, description="The usual seconds between rows. Default: the median.")
     offset: int | None = Field(None, ge=0, description="Rows before the first window. Default: each is tried.")
     block: int | None = Field(
         None,

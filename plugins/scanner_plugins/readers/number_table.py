@@ -5,7 +5,7 @@ import pandas as pd
 
 from scanner import Arrays, FloatArray, InputError, Records, Series, encode_labels, fingerprint
 from scanner.toolkit.numbers import read_numbers
-from scanner.toolkit.series import feature_columns, time_columns, timeline
+from scanner.toolkit.series import feature_columns, time_columns, timeline, unit_codes
 from scanner.toolkit.tables import find_column
 
 from . import TableOptions
@@ -36,7 +36,7 @@ def read_series(frame: pd.DataFrame, options: TableOptions) -> Records:
     window, length, block = options.window or 0, options.key_length or 0, options.block
     time = time_columns(frame, options.time)
     values, columns, notes = _numbers(frame, options, time)
-    line = timeline(frame, time, options.unit, options.decimal)
+    line = timeline(frame, time, options.unit, options.decimal, options.step)
     order, notes = line.order, notes + line.notes
     if block and (spare := len(order) % block):
         order = order[:-spare]
@@ -51,8 +51,11 @@ def read_series(frame: pd.DataFrame, options: TableOptions) -> Records:
     units = np.cumsum(new_unit) + (int.from_bytes(fingerprint(values)[:3]) << 32)
     unit = options.unit and find_column(frame.columns, options.unit)
 
+    first_of_unit = np.diff(unit_codes(frame, unit)[order], prepend=-1) != 0
+    phases = (fits - np.maximum.accumulate(places * first_of_unit)[fits]) % window
+
     def cut(offset: int) -> Records:
-        starts = fits[fits % window == offset]
+        starts = fits[phases == offset]
         steps = starts[:, None] + np.arange(window)
         return Records(
             values[steps[:, length:]],

@@ -7,7 +7,7 @@ import pandas as pd
 
 from scanner import InputError, Records
 from scanner.toolkit.numbers import is_number
-from scanner.toolkit.tables import read_table
+from scanner.toolkit.tables import read_table, with_index_as_column
 
 from . import TableOptions
 from .image_table import image_columns, is_image, read_images
@@ -19,8 +19,7 @@ def read(source: Path | pd.DataFrame, options: TableOptions) -> Records:
     if isinstance(source, Path):
         frame, notes = read_table(source, is_number if for_generator else is_image)
     else:
-        frame, notes = pd.DataFrame(source), []
-        frame = frame.reset_index(drop=not (any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)))
+        frame, notes = with_index_as_column(pd.DataFrame(source)), []
     frame = frame.rename(columns=str)
     if frame.empty:
         raise InputError("there are no records in it.")

@@ -18,7 +18,7 @@ METRICS = {
     "tpr_at_0.1pct_fpr": "Found at 0.1% false alarms",
 }
 OTHER_METRICS = {"auc_gain": "AUC-Gain", "violations": "Violations"}
-MOST_DRAWN = 24
+MOST_DRAWN = 1000
 
 
 def render(report: Report) -> str:

@@ -38,7 +38,7 @@ def roc(findings: Sequence[Finding], non_members: int) -> str:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
             axis.set_minor_locator(NullLocator())
-        axes.legend(loc="upper left", frameon=False, fontsize=8.5, handlelength=1.4, labelspacing=0.3)
+        axes.legend(loc="lower right", frameon=False, fontsize=8.5, handlelength=1.4, labelspacing=0.3)
         return _data_url(axes)
 
 
@@ -50,7 +50,7 @@ def histogram(finding: Finding, *, small: bool = False) -> str:
         axes.set(xlabel="The attack's score (higher: more like a member)", ylabel="Share of the group")
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.yaxis.set_major_locator(MaxNLocator(nbins=5, steps=[1, 2, 5, 10]))
-        axes.legend(loc="upper left", frameon=False, fontsize=9)
+        axes.legend(loc="best", frameon=False, fontsize=9)
         return _data_url(axes)
 
 
@@ -83,17 +83,21 @@ def group_map(check: Check) -> str:
 
 
 def overlay(original: FloatArray, output: FloatArray, scale: FloatArray) -> str:
-    """The columns one above the other, each in its own standard deviations."""
-    original, output = (array.reshape(-1, len(scale)) for array in (original, output))
-    centre, lanes = original.mean(axis=0), 2.5 * np.arange(len(scale))
-    with _canvas(3.0, 2.4, left=0.02, bottom=0.02) as axes:
-        for array, colour, width in ((original, "#b9c0cc", 3.0), (output, COLOURS[0], 1.1)):
-            scaled = (array - centre) * scale
-            axes.plot(
-                (scaled - lanes)[:, :MOST_COLUMNS] if len(array) > 1 else array[0] * scale, color=colour, lw=width
-            )
-        axes.set_axis_off()
-        return _data_url(axes)
+    """The columns one above the other, each in its own standard deviations. Plain SVG, as there may be hundreds."""
+    pair = np.stack([original, output]).reshape(2, -1, len(scale)) * scale
+    if pair.shape[1] == 1:
+        pair = pair.swapaxes(1, 2)
+    heights = (pair[0].mean(axis=0) - pair + 2.5 * np.arange(pair.shape[2]))[:, :, :MOST_COLUMNS]
+    heights = 4 + 112 * (heights - heights.min()) / max(np.ptp(heights), 1e-9)
+    across = np.linspace(2, 148, heights.shape[1])
+    lines = [
+        f'<polyline {style} points="{" ".join(map("{:.0f},{:.1f}".format, across, column))}"/>'
+        for side, style in zip(heights, ('stroke="#b9c0cc" stroke-width="3"', f'stroke="{COLOURS[0]}"'), strict=True)
+        for column in side.T
+    ]
+    return _encoded(
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 150 120" fill="none">{"".join(lines)}</svg>'.encode()
+    )
 
 
 def bars(labels: Sequence[str], estimates: Sequence[Estimate], title: str) -> str:
@@ -125,4 +129,8 @@ def _canvas(width: float, height: float, *, left: float, bottom: float) -> Itera
 def _data_url(axes: Axes) -> str:
     svg = io.BytesIO()
     axes.figure.canvas.print_figure(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return _encoded(svg.getvalue())
+
+
+def _encoded(svg: bytes) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

@@ -63,6 +63,7 @@ class Client:
         except (httpx.InvalidURL, UnicodeError):
             raise InputError(f"the address {self.address}, or one of its headers, is not valid.") from None
         self._identity = scanner.digest(str(self._url), options.response, records)
+        self._header_digest = scanner.digest(self._headers.multi_items())
         self._askings: Counter[str] = Counter()
         self._asked, self._next_request = 0, 0.0
         self._journal: Journal | None = None
@@ -113,14 +114,23 @@ class Client:
         self._askings[request] += 1
         kept = journal.get(request, asking)
         if kept is not None and is_first:
-            log.info("Resuming with the answers that an earlier run got.")
             again = journal.get(request, 1)
-            repeats_itself = again is not None and _alike(kept, again)
-            if repeats_itself and not _alike(kept, self._send(body, len(batch), journal)):
-                log.warning("The endpoint answers differently now, so the scan starts afresh.")
+            if again is not None and _alike(kept, again):
+                same_model = _alike(kept, self._send(body, len(batch), journal))
+            else:  # A model that samples cannot be recognised by its answer, and a header may choose another.
+                same_model = journal.get(self._header_digest, 0) is not None
+            if same_model:
+                log.info("Resuming with the answers that an earlier run got.")
+                self.facts["resumed"] = "with answers from an interrupted run, at most three days earlier"
+            else:
+                log.warning(
+                    "The endpoint's model may have changed since the interrupted run, so the scan starts afresh."
+                )
                 journal.forget_answers()
                 kept = None
         if kept is None:
+            if is_first:
+                journal.put(self._header_digest, 0, np.empty(0))
             journal.put(request, asking, kept := self._send(body, len(batch), journal))
         return kept
 

@@ -53,7 +53,7 @@ class Journal:
 
     def put(self, request: str, asking: int, outputs: scanner.Array) -> None:
         np.save(file := io.BytesIO(), outputs, allow_pickle=False)
-        self._database.execute("INSERT INTO answers VALUES (?, ?, ?)", (request, asking, file.getvalue()))
+        self._database.execute("REPLACE INTO answers VALUES (?, ?, ?)", (request, asking, file.getvalue()))
 
     def forget_answers(self) -> None:
         self._database.execute("DELETE FROM answers")
