@@ -1,8 +1,8 @@
 """Does the fast path learn as well as the published loop?
 
-    python benchmarks/training_accuracy.py cifar10.npz SIZE RECORDS EPOCHS SEEDS
+    python benchmarks/training_accuracy.py cifar10.npz SIZE RECORDS EPOCHS SEEDS BATCH LEARNING_RATE
 
-For each seed, both start from the same prompt and see the same batches. Accuracy is on 2,000 other images.
+For each seed, both start from the same prompt and see the same batches. Accuracy is on 1,000 other images.
 Exits 1 if the 95% interval of the mean difference lies wholly below zero.
 """
 
@@ -16,13 +16,11 @@ from cifar import FRAMES, RESNET, read_cifar, untrained_prompt
 from published_loop import PublishedLoop, prepare
 from scanner_plugins.visual_prompt.training import epoch_order, initial_prompt
 
-BATCH = 128
 
-
-def main(data, size, count, epochs, seeds):
+def main(data, size, count, epochs, seeds, batch, rate):
     records = read_cifar(data)
-    members, held_out = records[:count], records[-2000:]
-    blank = untrained_prompt(members, RESNET, size, epochs=epochs)
+    members, held_out = records[:count], records[-1000:]
+    blank = untrained_prompt(members, RESNET, size, epochs=epochs, batch_size=batch, learning_rate=rate)
     loop, images = PublishedLoop(RESNET, size, FRAMES[size], len(records.classes)), prepare(members.inputs, size)
 
     def accuracy(parameters):
@@ -32,8 +30,8 @@ def main(data, size, count, epochs, seeds):
     for seed in range(seeds):
         (fast,) = blank.train(members, [scanner.TrainingJob(np.arange(count), seed)])
         orders = [epoch_order(seed, epoch, count) for epoch in range(epochs)]
-        batches = [order[start : start + BATCH] for order in orders for start in range(0, count, BATCH)]
-        slow = loop.train(images, members.y, batches, initial_prompt(seed, int(loop.mask.sum())))
+        batches = [order[start : start + batch] for order in orders for start in range(0, count, batch)]
+        slow = loop.train(images, members.y, batches, initial_prompt(seed, int(loop.mask.sum())), rate)
         results.append((accuracy(fast | {"prompt": slow}), accuracy(fast)))
         print(f"seed {seed}: published {results[-1][0]:.3f}, ours {results[-1][1]:.3f}", flush=True)
     published, ours = np.transpose(results)

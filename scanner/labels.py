@@ -1,6 +1,7 @@
 """Class labels, however they were written, as indices into one list of class names."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -77,14 +78,14 @@ def _positions(names: Sequence[str], count: int) -> list[IntArray]:
 
 
 def _text(value: object) -> str:
-    text = (value.decode() if isinstance(value, bytes) else str(value)).strip()
+    text = unicodedata.normalize("NFKC", value.decode() if isinstance(value, bytes) else str(value)).strip()
     whole = WHOLE_NUMBER.fullmatch(text)
     return str(int(whole[1])) if whole else text
 
 
 def _key(name: str) -> str:
-    """ "Cat" is "cat", but in a set of letters "A" is not "a"."""
-    return name.casefold() if len(name) > 1 else name
+    """ "Cat." is "cat", but in a set of letters "A" is not "a"."""
+    return name.casefold().removesuffix(".") if len(name) > 1 else name
 
 
 def _in_order(names: Iterable[str]) -> tuple[str, ...]:

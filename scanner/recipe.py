@@ -19,6 +19,7 @@ from .specs import RecipeSpec
 SCHEME = re.compile(r"\w{2,}:")
 """Starts a source that is a name and not a path. Two letters or more, so that a Windows drive is no scheme."""
 URL = re.compile(r"(https?://)(?:[^/?#]*@|[^/?#]*:(?!\d+/).*@)?([^?#]*)", re.IGNORECASE)
+PATH_KEY = re.compile(r"\.(path|data|source|members|non_members|suspects|population)$")
 SECRET = re.compile(r"(^|\.)(headers|request|\w*(token|password|secret|api_key))(\.|$)", re.IGNORECASE)
 
 
@@ -122,8 +123,9 @@ def draft(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, 
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    # A registered recipe lies inside a package, and the user's data do not.
-    return Draft(table, path.parent if path == Path(source) else Path(), str(source)).but(settings)
+    if path != Path(source):  # A registered recipe lies inside a package, and the user's files do not.
+        settings = {key: from_here(value, path) if PATH_KEY.search(key) else value for key, value in settings.items()}
+    return Draft(table, path.parent, str(source)).but(settings)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

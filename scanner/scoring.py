@@ -33,7 +33,7 @@ def score(run: Sequence[Observations]) -> Report:
     is_sweep = recipe.sweep is not None
     return Report(
         verdict=verdict,
-        summary=TALLY.format(len(results), **counts) if len(results) > 1 else results[0].summary,
+        summary=_summary(results, counts),
         exit_code=_exit_code(results, is_sweep=is_sweep),
         results=results,
         target=log.target,
@@ -45,6 +45,12 @@ def score(run: Sequence[Observations]) -> Report:
         created=log.created,
         points=points(results, redrawn=recipe.data.split is not None) if is_sweep else [],
     )
+
+
+def _summary(results: Sequence[Result], counts: dict[Verdict, int]) -> str:
+    tally = [TALLY.format(len(results), **counts)] * (len(results) > 1)
+    shared = {result.summary for result in results}
+    return " ".join(tally + [*shared] * (len(shared) == 1))
 
 
 def _result(observations: Observations) -> Result:

@@ -37,7 +37,7 @@ def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFram
             return frame.set_axis(range(1, len(frame) + 1)), []
         if path.suffix.lower() == ".xlsx":
             sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
-            return _from_sheets({name: sheet.to_numpy().tolist() for name, sheet in sheets.items()}, is_value)
+            return _from_sheets({name: sheet.fillna("").to_numpy().tolist() for name, sheet in sheets.items()}, is_value)
         return _from_rows([cells for _, cells in _text_rows(_decoded(path)[0])], is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None

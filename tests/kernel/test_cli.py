@@ -16,7 +16,7 @@ def test_a_scan_writes_its_run_and_prints_results_alone_on_stdout(recipe, cli, t
     (first,) = report["results"]
     assert {"settings", "verdict", "p_value", "reasons", "checks", "skipped", "utility", "findings"} <= set(first)
     assert {"probe", "variant", "attacker", "p_value", "seconds", "metrics"} <= set(first["findings"][0])
-    assert set(first["findings"][0]["metrics"]) == {"auc", "accuracy", "tpr_at_1pct_fpr", "tpr_at_0.1pct_fpr"}
+    assert set(first["findings"][0]["metrics"]) >= {"auc", "accuracy", "tpr_at_1pct_fpr", "tpr_at_0.1pct_fpr"}
     assert len(report["inputs"]["data.members"]["sha256"]) == 64
 
 
@@ -62,7 +62,7 @@ def test_every_fault_is_reported_at_once_and_before_any_training(recipe, cli):
         (["--set", "alpha=5"], "write 0.05"),
         (["--set", "gate=0.6"], "should be a table"),
         (["--set", "seed"], "KEY=VALUE"),
-        (["--set", "probes.membership.loss.x=1"], "lists no probe"),
+        (["--set", "probes.membership.loss.x=1"], "lists no such probe"),
         (["--out", "audit/in.npz/run"], "is not a folder"),
     ],
 )

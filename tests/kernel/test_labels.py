@@ -72,3 +72,8 @@ def test_classes_that_do_not_fit_are_both_named():
 def test_encoding_loses_nothing(values):
     codes, classes = scanner.encode_labels(np.array(values))
     assert [int(classes[code]) for code in codes] == values
+
+
+def test_a_label_is_one_class_however_its_accent_or_full_stop_was_typed():
+    codes, classes = scanner.encode_labels(np.array(["\u00e9meu", "e\u0301meu", "\u00c9meu.", "dog"]))
+    assert (len(classes), len(set(codes[:3]))) == (2, 1)

@@ -44,7 +44,7 @@ def test_broken_plugins_are_named_and_the_others_still_load(tmp_path):
         e_wrong_kind=PROBE.format(hook="scanner_checks", name="misplaced"),
         f_sound=PROBE.format(hook="scanner_probes", name="mine"),
     )
-    assert set(probes) == {"membership.loss", "membership.metric", "mine"}
+    assert set(probes) == {"cap", "membership.loss", "membership.metric", "mine"}
     assert "model-privacy-scanner" in probes["membership.loss"]
     named = [line.split()[2] for line in warnings.splitlines()]
     assert named == ["a_raises", "b_exits", "c_misspelt", "d_squatter", "e_wrong_kind"]
@@ -110,6 +110,7 @@ def test_a_reporter_that_crashes_costs_only_its_own_file(guilty, register, tmp_p
     assert scanner.scan(**guilty, out="run").exit_code is ExitCode.CRASHED
     assert sorted(path.name for path in (tmp_path / "run").iterdir()) == [
         "evidence.npz",
+        "records.csv",
         "report.html",
         "report.json",
         "results.csv",

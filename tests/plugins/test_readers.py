@@ -122,7 +122,7 @@ def test_parquet_as_hugging_face_saves_it(expected):
         (lambda rows: "path,label\n" + lines(rows, "{},{}\n") + f"{rows[0][0]},\n", "no label in row 32"),
         (lambda rows: "path,label\n" + lines(rows, "{},{}\n") + "a,b,c\n", "row 32 has 3 cells"),
         (lambda rows: "path,race,age\n" + lines(rows, "{},{},{}\n"), "name the column of labels"),
-        (lambda rows: "a,b\n1,2\n", "none of its columns"),
+        (lambda rows: "a,b\nx,y\n", "none of its columns"),
         (lambda rows: "", "empty"),
     ],
 )

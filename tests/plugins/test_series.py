@@ -119,3 +119,8 @@ def test_a_table_that_cannot_be_read_for_certain_names_the_cause(text, words):
     Path("bad.csv").write_text(text)
     with pytest.raises(InputError, match=words):
         read("bad.csv")
+
+
+def test_a_spreadsheets_error_cell_counts_as_empty():
+    CLEAN.astype({"load": object}).replace({"load": {CLEAN.load[3]: "#DIV/0!"}}).to_excel("t.xlsx", index=False)
+    assert len(read("t.xlsx")) == 9

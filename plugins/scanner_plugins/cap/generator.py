@@ -15,6 +15,7 @@ from scanner.toolkit.progress import progress
 
 from .goal import Goal, squared
 from .options import CapOptions
+from .prior import Examples
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
 
@@ -25,14 +26,14 @@ PARETO_QUANTILE = 0.8
 
 
 def generate_keys(
-    model: Forward, goal: Goal, examples: FloatArray, bounds: FloatArray | None, options: CapOptions, seed: int
+    model: Forward, goal: Goal, examples: Examples, options: CapOptions, seed: int
 ) -> tuple[torch.Tensor, dict[str, float]]:
     """Trains the generator to minimise the distance from each value to the model's output for its generated key."""
     settings = options.generator
     with seeded(seed):
-        network = Network(settings, goal.values.shape[1:], examples.shape[1:])
-    network.scale_for(goal.values.cpu().numpy(), examples)
-    limits = None if bounds is None else goal.tensor(bounds)
+        network = Network(settings, goal.values.shape[1:], examples.keys.shape[1:])
+    network.scale_for(goal.values.cpu().numpy(), examples.keys if examples.readings is None else examples.readings)
+    limits = None if examples.bounds is None else goal.tensor(examples.bounds)
 
     def keys_for(values: torch.Tensor) -> torch.Tensor:
         keys: torch.Tensor = network(values)

@@ -4,6 +4,8 @@ With a key as large as its value, some absurd key gives back almost any record, 
 model learnt comes back for a plausible one.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from sklearn.linear_model import RidgeCV
@@ -18,11 +20,26 @@ FLOOR = 0.01
 MOST_PAIRS = 5_000
 
 
+@dataclass(frozen=True)
+class Examples:
+    """Keys of the kind that a model takes, each with a value."""
+
+    keys: FloatArray
+    values: FloatArray
+    readings: FloatArray | None = None
+    """Where keys are in the data's own units: every row of them that is known, as [rows, columns]."""
+
+    @property
+    def bounds(self) -> FloatArray | None:
+        """An endpoint may refuse a reading that no sensor could give."""
+        return None if self.readings is None else np.stack([self.readings.min(axis=0), self.readings.max(axis=0)])
+
+
 class Prior:
     """A Gaussian around a linear guess at the key. A `shift` is a key's place in it, in standard units."""
 
-    def __init__(self, keys: FloatArray, values: FloatArray, goal: Goal, *, bounds: FloatArray | None) -> None:
-        keys, values, self._shape = keys[:MOST_PAIRS], values[:MOST_PAIRS], keys.shape[1:]
+    def __init__(self, examples: Examples, goal: Goal) -> None:
+        keys, values, self._shape = examples.keys[:MOST_PAIRS], examples.values[:MOST_PAIRS], examples.keys.shape[1:]
         key_weights, value_weights = column_weights(keys), column_weights(values)
         key_centre, value_centre = keys.mean(axis=0), values.mean(axis=0)
         inputs, goals, asked = (
@@ -40,7 +57,7 @@ class Prior:
         self._guesses = goal.tensor(fits.predict(asked).reshape(len(asked), -1))
         self._spread = Spread(goal.tensor(residuals), FLOOR)
         self._centre, self._scale = goal.tensor(key_centre), goal.tensor(columns_of(keys).std(axis=0))
-        self._bounds = None if bounds is None else goal.tensor(bounds)
+        self._bounds = None if examples.bounds is None else goal.tensor(examples.bounds)
 
     def no_shift(self) -> torch.Tensor:
         return torch.zeros_like(self._guesses)

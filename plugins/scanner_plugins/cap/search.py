@@ -1,14 +1,13 @@
 """Finding keys from the values alone. The audited records' own keys play no part here."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
-from scanner import Differentiable, FloatArray, ProbeContext, Remote
+from scanner import Differentiable, ProbeContext, Remote
 from scanner.toolkit.fitting import seeded
 from scanner.toolkit.likely_keys import is_series, likely_keys
 from scanner.toolkit.scales import column_weights, columns_of
@@ -17,27 +16,12 @@ from .access import BlackBox, WhiteBox
 from .generator import generate_keys
 from .goal import Goal, Reply
 from .options import EXPLORING_QUERIES, FIRST_QUERIES, CapOptions
-from .prior import MOST_PAIRS, Prior
+from .prior import MOST_PAIRS, Examples, Prior
 
 COPIES = 4
 """Made-up keys for each value, so that a prior does not mistake their noise for signal."""
 SAMPLE = 64
 LEAST_CORRELATION = 0.15
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Keys of the kind that a model takes, each with a value."""
-
-    keys: FloatArray
-    values: FloatArray
-    are_readings: bool
-    """In the data's own units, and so with a range. An endpoint may refuse a reading that no sensor could give."""
-
-    @property
-    def bounds(self) -> FloatArray | None:
-        columns = columns_of(self.keys)
-        return np.stack([columns.min(axis=0), columns.max(axis=0)]) if self.are_readings else None
 
 
 class Search:
@@ -49,10 +33,14 @@ class Search:
         self._is_guess = series and context.records.keys is None and (not population or population.keys is None)
         # A population's real pairs are best, unless they are too few to learn from and pairs can be made up.
         if population and population.keys is not None and len(population) > 1 + series * self._values[0].size:
-            self._examples = Examples(population.keys, population.inputs, are_readings=True)
+            # The audited records may lie outside the population's range, and their keys with them.
+            known = [population.keys, self._values] if series and self._values.ndim == 3 else [population.keys]
+            readings = np.concatenate([columns_of(array) for array in known])
+            self._examples = Examples(population.keys, population.inputs, readings)
         else:
             values = np.concatenate([self._values[:MOST_PAIRS]] * COPIES)[:MOST_PAIRS]
-            self._examples = Examples(likely_keys(values, shape, context.seed), values, are_readings=series)
+            keys = likely_keys(values, shape, context.seed)
+            self._examples = Examples(keys, values, columns_of(keys) if series else None)
 
     def affordable_queries(self) -> float:
         """For each record."""
@@ -68,15 +56,15 @@ class Search:
         examples = self._examples
         if self._is_guess and not self._continues_series():
             codes = np.random.default_rng(self._seed).standard_normal(examples.keys.shape)
-            examples = Examples(codes, examples.values, are_readings=False)
+            examples = Examples(codes, examples.values)
         rounds = int(min(self._options.rounds, queries - FIRST_QUERIES - 1))
-        prior = self._prior if examples is self._examples else self._prior_from(examples)
+        prior = self._prior if examples is self._examples else Prior(examples, self._goal)
         access = self._access(self._target, prior, rounds)
         generated, self.facts = self._generated(access, examples)
         if not self._options.refine or rounds < 1:
             return {"generated": generated}
-        if not examples.are_readings:  # With no idea what the target's keys are, the generator's are the best guide.
-            prior = self._prior_from(Examples(generated.keys.cpu().numpy(), self._values, are_readings=False))
+        if examples.readings is None:  # With no idea what the target's keys are, the generator's are the best guide.
+            prior = Prior(Examples(generated.keys.cpu().numpy(), self._values), self._goal)
         return {"refined": access.refine(prior), "generated": generated}
 
     def on_reference(self, model: Any, *, refine: bool) -> Reply:
@@ -93,10 +81,7 @@ class Search:
 
     @cached_property
     def _prior(self) -> Prior:
-        return self._prior_from(self._examples)
-
-    def _prior_from(self, examples: Examples) -> Prior:
-        return Prior(examples.keys, examples.values, self._goal, bounds=examples.bounds)
+        return Prior(self._examples, self._goal)
 
     def _access(self, model: Any, prior: Prior, rounds: int) -> WhiteBox | BlackBox:
         if isinstance(model, Differentiable):
@@ -106,7 +91,5 @@ class Search:
         return BlackBox(model, self._goal, rounds, self._seed, first_keys)
 
     def _generated(self, access: WhiteBox | BlackBox, examples: Examples) -> tuple[Reply, dict[str, float]]:
-        keys, facts = generate_keys(
-            access.forward, self._goal, examples.keys, examples.bounds, self._options, self._seed
-        )
+        keys, facts = generate_keys(access.forward, self._goal, examples, self._options, self._seed)
         return access.ask(keys), facts
