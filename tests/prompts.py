@@ -1,6 +1,8 @@
 """Small prompts for the real pretrained ResNet-18."""
 
 import numpy as np
+import pytest
+import torch
 
 import scanner
 from models import DIGITS, digit_groups
@@ -8,6 +10,7 @@ from scanner.toolkit.images import as_images
 from scanner_plugins.visual_prompt.loading import load
 from scanner_plugins.visual_prompt.options import PromptOptions
 
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 QUICK = {"epochs": 2, "optimizer": "adam", "batch_size": 16, "warmup_steps": 0, "precision": "float32"}
 SMALL = {"image_size": 32, "prompt_size": 6, "device": "cpu", "training": QUICK}
 

@@ -15,6 +15,7 @@ from scanner.toolkit.backbones import full_name, load_backbone
 from scanner.toolkit.hardware import Hardware
 
 from . import formats
+from .gradients import record_gradients
 from .label_maps import frequency_map
 from .options import PromptOptions
 from .pipeline import Pipeline
@@ -81,6 +82,12 @@ class VisualPrompt:
 
     def loss(self, records: Records) -> FloatArray:
         return -self.predict(records)[np.arange(len(records)), records.with_classes(self.classes).y]
+
+    def gradients(self, records: Records) -> Iterator[FloatArray]:
+        """Of each record's own loss, as consecutive float32 batches of [records, parameters]."""
+        if self.parameters is None:
+            raise InputError("this prompt is not trained yet.")
+        return record_gradients(self.pipeline, self.parameters, records.with_classes(self.classes))
 
     @property
     def trained(self) -> bool:

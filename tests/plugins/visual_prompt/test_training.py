@@ -3,7 +3,7 @@ import pytest
 import timm
 import torch
 
-from prompts import digit_records, fitted, small_prompt
+from prompts import DEVICES, digit_records, fitted, small_prompt
 from scanner import TrainingJob
 from scanner.toolkit.pixels import IMAGENET_MEAN, IMAGENET_STD
 from scanner_plugins.visual_prompt import training
@@ -12,7 +12,6 @@ from scanner_plugins.visual_prompt.options import PromptOptions, Training
 from scanner_plugins.visual_prompt.templates import Layout
 
 RECORDS = digit_records(40)
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
 def test_the_defaults_are_the_papers():
