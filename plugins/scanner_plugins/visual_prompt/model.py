@@ -12,14 +12,12 @@ from scipy.special import logsumexp
 import scanner
 from scanner import Arrays, FloatArray, InputError, IntArray, Records, TargetContext, TrainingJob
 from scanner.toolkit.backbones import full_name, load_backbone
-from scanner.toolkit.hardware import Hardware
 
 from . import formats
 from .gradients import record_gradients
-from .label_maps import frequency_map
-from .options import PromptOptions
+from .label_maps import check_label_map, class_logits, frequency_map
+from .options import INSETS, PromptOptions, Training
 from .pipeline import Pipeline
-from .templates import Layout
 from .training import Trainer
 
 WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".tar", ".ckpt")
@@ -33,7 +31,7 @@ class VisualPrompt:
     pipeline: Pipeline
     classes: tuple[str, ...]
     parameters: Arrays | None = None
-    """`prompt` [3, cells], and `label_map`: the backbone's output for each class."""
+    """`prompt` [3, cells], and a head, `label_map` or `linear`, which `label_maps` describes."""
     source: Mapping[str, str] = field(default_factory=dict)
     stated_utility: float | None = None
     _answers: dict[str, FloatArray] = field(default_factory=dict, init=False)
@@ -51,16 +49,11 @@ class VisualPrompt:
         except InputError as error:
             raise InputError(*faults, *(f"backbone: {problem}" for problem in error.problems)) from None
         classes = _classes(options, context.records)
-        check_label_map(
-            options.label_map if isinstance(options.label_map, tuple) else range(len(classes)),
-            classes,
-            backbone.outputs,
-        )
-        layout = Layout(options.template, options.image_size, options.prompt_size)
-        mean, std = options.mean or backbone.mean, options.std or backbone.std
-        pipeline = Pipeline(
-            backbone, layout, options.resize or options.image_size, mean, std, Hardware.find(options.device)
-        )
+        if options.label_map != "linear":
+            each = options.outputs_per_class if options.label_map == "frequency" else 1
+            needed = _fixed_map(options, len(classes) * each)
+            check_label_map(needed if each == 1 else needed.reshape(-1, each), len(classes), backbone.outputs)
+        pipeline = Pipeline.of(backbone, options)
         return cls(options.model_copy(update={"backbone": str(source), "path": None}), pipeline, classes)
 
     def __repr__(self) -> str:
@@ -70,10 +63,11 @@ class VisualPrompt:
         if self.parameters is None:
             raise InputError("this prompt is not trained yet.")
         if records.digest not in self._answers:
-            layout, prompt = self.pipeline.layout, torch.tensor(self.parameters["prompt"])[None]
-            canvases = [layout.draw(prompt, [layout.place(view)]) for view in range(layout.views)]
+            layout, tensors = self.pipeline.layout, self.pipeline.tensors(self.parameters)
+            canvases = [self.pipeline.canvases(tensors["prompt"][None], [layout.place(n)]) for n in range(layout.views)]
             views = [
-                _log_softmax(self.pipeline.logits(records.inputs, c, self.parameters["label_map"])) for c in canvases
+                _log_softmax(self.pipeline.answers(records.inputs, canvas, lambda found: class_logits(found, tensors)))
+                for canvas in canvases
             ]
             if len(self._answers) == ANSWERS_KEPT:
                 del self._answers[next(iter(self._answers))]
@@ -102,6 +96,8 @@ class VisualPrompt:
     def blank(self, context: TargetContext, changes: Mapping[str, Any]) -> Self:
         kept = self.options.model_dump(exclude_none=True) | {"classes": self.classes}
         stale = {"backbone": ("backbone_architecture", "mean", "std"), "image_size": ("resize",)}
+        if self.pipeline.inset:
+            del stale["image_size"]
         for key in (key for changed, keys in stale.items() if changed in changes for key in keys):
             kept.pop(key, None)
         if context.records.classes != self.classes:
@@ -112,14 +108,14 @@ class VisualPrompt:
         return self.untrained(context, PromptOptions.parse(scanner.merge(kept, changes), context.folder))
 
     def training_seconds(self, size: int) -> float:
-        operations = 2 * self.pipeline.backbone.operations * size * self.options.training.epochs
+        training = self._training
+        remaps = training.epochs // training.remap_epochs if training.remap_epochs else 0
+        operations = self.pipeline.backbone.operations * size * (2 * training.epochs + remaps)
         return operations / self.pipeline.hardware.operations_per_second(self._dtype)
 
     def train(self, records: Records, jobs: Sequence[TrainingJob]) -> Iterator[Arrays]:
         records = records.with_classes(self.classes)
-        return Trainer(self.pipeline, self.options.training, self._dtype).train(
-            records, jobs, self._label_maps(records, jobs)
-        )
+        return Trainer(self.pipeline, self._training, self._dtype).train(records, jobs, self._label_maps(records, jobs))
 
     def with_parameters(self, parameters: Arrays) -> Self:
         return replace(self, parameters=parameters)
@@ -133,10 +129,12 @@ class VisualPrompt:
     def facts(self) -> Mapping[str, str]:
         options, training = self.options, self.options.training
         label_map = "given" if isinstance(options.label_map, tuple) else options.label_map
+        inset = self.pipeline.inset
+        extent = f"a frame around {inset.hole}" if inset else options.prompt_size
         return {
             **self.source,
             "backbone": self._settings["backbone"],
-            "prompt": f"{options.template}, {options.prompt_size} px, on images of {options.image_size} px",
+            "prompt": f"{options.template}, {extent} px, on images of {options.image_size} px",
             "classes": f"{len(self.classes)}, label map {label_map}",
             "training": f"{training.epochs} epochs of {training.optimizer} at {training.peak_rate:g}",
         }
@@ -153,6 +151,11 @@ class VisualPrompt:
         return settings | {"backbone": Path(self.options.backbone).name}
 
     @property
+    def _training(self) -> Training:
+        training = self.options.training
+        return training if self.options.label_map == "frequency" else training.model_copy(update={"remap_epochs": 0})
+
+    @property
     def _dtype(self) -> torch.dtype:
         precision = self.options.training.precision
         half = self.pipeline.hardware.has_bfloat16 if precision == "auto" else precision == "bfloat16"
@@ -160,16 +163,19 @@ class VisualPrompt:
 
     def fixed_label_map(self) -> IntArray:
         """The label map, unless it has to be learnt from the training images."""
-        given = self.options.label_map
-        return np.array(given if isinstance(given, tuple) else range(len(self.classes)), dtype=np.int64)
+        return _fixed_map(self.options, len(self.classes))
 
-    def _label_maps(self, records: Records, jobs: Sequence[TrainingJob]) -> list[IntArray]:
+    def _label_maps(self, records: Records, jobs: Sequence[TrainingJob]) -> list[IntArray] | None:
+        if self.options.label_map == "linear":
+            return None
         if self.options.label_map != "frequency":
             return [self.fixed_label_map()] * len(jobs)
-        size, used = self.options.image_size, np.unique(np.concatenate([job.rows for job in jobs]))
+        pipeline, used = self.pipeline, np.unique(np.concatenate([job.rows for job in jobs]))
+        cells = pipeline.layout.cells
+        canvas = pipeline.canvases(torch.zeros(1, 3, len(cells), device=pipeline.hardware.device), [cells])
         favourites = np.zeros(len(records), dtype=np.int64)
-        favourites[used] = self.pipeline.logits(records.inputs[used], torch.zeros(1, 3, size, size), None)
-        shape = (len(self.classes), self.pipeline.backbone.outputs)
+        favourites[used] = pipeline.answers(records.inputs[used], canvas, lambda outputs: outputs.argmax(dim=1))
+        shape = (len(self.classes), pipeline.backbone.outputs, self.options.outputs_per_class)
         return [frequency_map(favourites[job.rows], records.y[job.rows], *shape) for job in jobs]
 
 
@@ -182,15 +188,8 @@ def backbone_source(backbone: str, folder: Path) -> str | Path:
     return full_name(backbone)
 
 
-def check_label_map(outputs: Sequence[int], classes: Sequence[str], available: int) -> None:
-    if len(outputs) != len(classes) or len(set(outputs)) != len(outputs):
-        raise InputError(
-            f"label_map: it must name {len(classes)} different outputs, one per class, and names {len(set(outputs))}."
-        )
-    if not 0 <= min(outputs) <= max(outputs) < available:
-        raise InputError(
-            f"label_map: the classes need output {max(outputs)}, and the backbone has only {available} outputs."
-        )
+def _fixed_map(options: PromptOptions, count: int) -> IntArray:
+    return np.array(options.label_map if isinstance(options.label_map, tuple) else range(count), dtype=np.int64)
 
 
 def _faults(options: PromptOptions, records: Records) -> list[str]:
@@ -204,6 +203,12 @@ def _faults(options: PromptOptions, records: Records) -> list[str]:
         faults.append(
             "a visual prompt needs labels of two classes or more. If the records lack some, set target.classes."
         )
+    if options.template != "autovp" and (options.zoom != 1 or not options.antialias):
+        faults.append(f'zoom and antialias are only for the template "autovp", and this is "{options.template}".')
+    if options.template in INSETS:
+        if options.resize is None or options.resize > options.image_size:
+            faults.append(f"resize is the side of the image in its frame. Set it to {options.image_size} or less.")
+        return faults
     if options.prompt_size * (2 if options.template == "padding" else 1) >= options.image_size:
         faults.append(
             f"prompt_size {options.prompt_size} would cover the whole of an image_size of {options.image_size}."

@@ -1,18 +1,22 @@
 """Everything between a record and its logits, apart from the prompt itself."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
 
-from scanner import Array, FloatArray, IntArray
+from scanner import Array, Arrays, FloatArray, IntArray
 from scanner.toolkit.backbones import Backbone
 from scanner.toolkit.hardware import Hardware
 from scanner.toolkit.pixels import Pixels
 from scanner.toolkit.progress import progress
 
+from .inset import Inset, InsetPixels
+from .options import INSETS, PromptOptions
 from .templates import Layout
 
 BATCHES_AT_ONCE = 32
@@ -26,32 +30,51 @@ class Pipeline:
     mean: tuple[float, ...]
     std: tuple[float, ...]
     hardware: Hardware
+    inset: Inset | None
+
+    @classmethod
+    def of(cls, backbone: Backbone, options: PromptOptions) -> Self:
+        size, resize = options.image_size, options.resize or options.image_size
+        inset = None
+        if options.template in INSETS:
+            inset = Inset(resize, size, options.template == "ilm-vp", options.antialias, options.zoom)
+        layout = Layout(options.template, size, options.prompt_size, inset.hole if inset else 0)
+        mean, std = options.mean or backbone.mean, options.std or backbone.std
+        return cls(backbone, layout, resize, mean, std, Hardware.find(options.device), inset)
 
     @property
     def micro_batch(self) -> int:
         return self.hardware.micro_batch(self.layout.image_size)
 
-    def pixels(self, inputs: Array) -> Pixels:
+    def pixels(self, inputs: Array) -> Pixels | InsetPixels:
+        if self.inset:
+            return InsetPixels(inputs, self.inset, self.hardware.device)
         return Pixels(inputs, self.resize, self.layout.image_size, self.hardware.device)
+
+    def tensors(self, parameters: Arrays) -> dict[str, torch.Tensor]:
+        return {name: torch.tensor(value, device=self.hardware.device) for name, value in parameters.items()}
+
+    def canvases(self, prompts: torch.Tensor, places: list[IntArray]) -> torch.Tensor:
+        """What [n, 3, cells] prompts add to a normalised image. Adding s before normalising is adding s / std after."""
+        if self.inset:
+            prompts = prompts.sigmoid() / prompts.new_tensor(self.std)[:, None]
+        return self.layout.draw(prompts, places)
 
     def offsets(self, canvases: torch.Tensor) -> torch.Tensor:
         """Prompts with the normalisation's shift folded in, for `apply`."""
         return canvases + self._plane([-mean / std for mean, std in zip(self.mean, self.std, strict=True)])
 
     def apply(self, images: torch.Tensor, offset: torch.Tensor) -> torch.Tensor:
-        """uint8 images, normalised and then prompted."""
+        """Images in 0..255, normalised and then prompted."""
         return torch.addcmul(offset, images.float(), self._scale)
 
-    def logits(self, inputs: Array, canvas: torch.Tensor, outputs: IntArray | None) -> Array:
-        """In float32, for the given outputs. With None, only the number of each image's top output."""
-        network = self.backbone.on(self.hardware.device)
-        offset = self.offsets(canvas.to(self.hardware.device))
-        columns = None if outputs is None else torch.tensor(outputs, device=self.hardware.device)
+    def answers(self, inputs: Array, canvas: torch.Tensor, read: Callable[[torch.Tensor], torch.Tensor]) -> Array:
+        """What `read` makes of the backbone's outputs, in float32, for each image."""
+        network, offset = self.backbone.on(self.hardware.device), self.offsets(canvas)
 
-        def answer(work: tuple[Pixels, IntArray]) -> FloatArray:
+        def answer(work: tuple[Pixels | InsetPixels, IntArray]) -> FloatArray:
             pixels, rows = work
-            logits = network(self.apply(pixels[rows], offset))
-            return (logits.argmax(dim=1) if columns is None else logits[:, columns]).cpu().numpy()
+            return read(network(self.apply(pixels[rows], offset))).cpu().numpy()
 
         answers = []
         step = self.micro_batch * self.hardware.workers * (1 if self.hardware.is_gpu else BATCHES_AT_ONCE)

@@ -8,7 +8,7 @@ import torch
 
 from scanner import IntArray
 
-from .options import Template
+from .options import PATCHES, Template
 
 VIEWS = 4
 """How many places a random patch is tried in when it answers."""
@@ -21,15 +21,20 @@ class Layout:
     template: Template
     image_size: int
     prompt_size: int
+    hole: int = 0
+    """For ilm-vp and autovp, the side of the square that the frame leaves open."""
 
     @cached_property
     def cells(self) -> IntArray:
         """The covered pixels, numbered row by row. A patch is in the top left corner."""
-        covered = np.full((self.image_size, self.image_size), self.template == "padding")
-        if self.template == "padding":
-            covered[self.prompt_size : -self.prompt_size, self.prompt_size : -self.prompt_size] = False
-        else:
+        covered = np.full((self.image_size, self.image_size), self.template not in PATCHES)
+        if self.template in PATCHES:
             covered[: self.prompt_size, : self.prompt_size] = True
+        elif self.template == "padding":
+            covered[self.prompt_size : -self.prompt_size, self.prompt_size : -self.prompt_size] = False
+        else:  # With an odd margin, AutoVP rounds its hole's place down and its image's up, so they are a pixel apart.
+            start = (self.image_size - self.hole + (self.template == "ilm-vp")) // 2
+            covered[start : start + self.hole, start : start + self.hole] = False
         return np.flatnonzero(covered)
 
     @property

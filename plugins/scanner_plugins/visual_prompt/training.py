@@ -19,11 +19,16 @@ from scanner import Arrays, IntArray, Records, TrainingJob
 from scanner.toolkit.hardware import Map
 from scanner.toolkit.progress import progress
 
+from .label_maps import class_logits, frequency_map
 from .options import Training
 from .pipeline import Pipeline
 
 SECONDS_BETWEEN_SAVES = 10
 GPU_COHORT = 32
+MILESTONES = (0.5, 0.72)
+
+Cohort = dict[str, torch.Tensor]
+"""The parameters of several prompts, stacked. Those that the optimiser moves require gradients."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +41,24 @@ class Piece:
 
 
 def learning_rate(step: int, steps: int, settings: Training) -> float:
-    """A straight climb, then half a cosine down to zero."""
+    """A straight climb, then half a cosine down to zero, or a tenth at each milestone."""
     if step < settings.warmup_steps:
         return settings.peak_rate * (step + 1) / settings.warmup_steps
+    if settings.schedule == "steps":
+        epoch = step * settings.epochs // steps
+        return settings.peak_rate * 0.1 ** sum(epoch >= int(share * settings.epochs) for share in MILESTONES)
     done = (step - settings.warmup_steps) / (steps - settings.warmup_steps)
     return settings.peak_rate * (1 + math.cos(math.pi * done)) / 2
 
 
 def initial_prompt(seed: int, cells: int) -> torch.Tensor:
     return torch.tensor(np.random.default_rng(seed).standard_normal((3, cells), dtype=np.float32))
+
+
+def initial_layer(seed: int, classes: int, outputs: int) -> torch.Tensor:
+    """Drawn as `torch.nn.Linear` draws its own."""
+    values = np.random.default_rng([seed, 0, 2]).uniform(-1, 1, (classes, outputs + 1)) / math.sqrt(outputs)
+    return torch.tensor(values, dtype=torch.float32)
 
 
 def epoch_order(seed: int, epoch: int, count: int) -> IntArray:
@@ -61,8 +75,10 @@ class Trainer:
         self._network = pipeline.backbone.on(self.device, dtype)
         self._exact_stem = pipeline.backbone.on(self.device).stem
 
-    def train(self, records: Records, jobs: Sequence[TrainingJob], label_maps: Sequence[IntArray]) -> Iterator[Arrays]:
-        """Yields each job's parameters in order, as soon as its cohort has finished."""
+    def train(
+        self, records: Records, jobs: Sequence[TrainingJob], label_maps: Sequence[IntArray] | None
+    ) -> Iterator[Arrays]:
+        """Yields each job's parameters in order, as soon as its cohort has finished. No maps means linear layers."""
         used = np.unique(np.concatenate([job.rows for job in jobs]))
         self._pixels = self.pipeline.pixels(records.inputs[used])
         self._labels = torch.tensor(records.y[used], dtype=torch.int64, device=self.device)
@@ -74,11 +90,24 @@ class Trainer:
                 while cohort := list(itertools.islice(alike, self.cohort_size)):
                     members = [jobs[n] for n in cohort]
                     rows = [np.searchsorted(used, job.rows) for job in members]
-                    maps = torch.tensor(np.stack([label_maps[n] for n in cohort]), device=self.device)
+                    maps = label_maps and [label_maps[n] for n in cohort]
+                    parameters = self._start(members, maps, len(records.classes))
                     with self.pipeline.hardware.parallel() as parallel, torch.enable_grad():
-                        prompts = self._train_cohort(members, rows, maps, parallel, bar.update)
-                    for n, prompt in zip(cohort, prompts.detach().cpu().numpy(), strict=True):
-                        yield {"prompt": prompt, "label_map": label_maps[n]}
+                        self._train_cohort(members, rows, parameters, parallel, bar.update)
+                    for n in range(len(cohort)):
+                        yield {name: value[n].detach().cpu().numpy() for name, value in parameters.items()}
+
+    def _start(self, jobs: list[TrainingJob], maps: Sequence[IntArray] | None, classes: int) -> Cohort:
+        cells, outputs = len(self.pipeline.layout.cells), self.pipeline.backbone.outputs
+        inset = self.pipeline.inset
+        parts = {"prompt": [torch.zeros(3, cells) if inset else initial_prompt(job.seed, cells) for job in jobs]}
+        if maps:
+            parts["label_map"] = [torch.tensor(label_map) for label_map in maps]
+        else:
+            parts["linear"] = [initial_layer(job.seed, classes, outputs) for job in jobs]
+        return {
+            name: torch.stack(own).to(self.device).requires_grad_(name != "label_map") for name, own in parts.items()
+        }
 
     def _batches(self, job: TrainingJob) -> int:
         return math.ceil(len(job.rows) / self.settings.batch_size)
@@ -90,15 +119,14 @@ class Trainer:
         self,
         jobs: list[TrainingJob],
         rows: Sequence[IntArray],
-        maps: torch.Tensor,
+        cohort: Cohort,
         parallel: Map,
         advance: Callable[[int], object],
-    ) -> torch.Tensor:
-        layout, size = self.pipeline.layout, self.settings.batch_size
-        prompts = torch.stack([initial_prompt(job.seed, len(layout.cells)) for job in jobs]).to(self.device)
-        optimizer = self._optimizer(prompts.requires_grad_())
+    ) -> None:
+        layout, size, remap = self.pipeline.layout, self.settings.batch_size, self.settings.remap_epochs
+        optimizer = self._optimizer([value for value in cohort.values() if value.requires_grad])
         if jobs[0].progress:
-            _restore(jobs, prompts, optimizer)
+            _restore(jobs, cohort, optimizer)
         steps, saved_at = self._steps(jobs[0]), time.monotonic()
         orders: list[IntArray] = []
         for step in range(_step_reached(jobs[0]), steps):
@@ -106,33 +134,49 @@ class Trainer:
             if batch == 0 or not orders:
                 orders = [own[epoch_order(job.seed, epoch, len(own))] for job, own in zip(jobs, rows, strict=True)]
             batches = [order[batch * size : (batch + 1) * size] for order in orders]
-            canvases = layout.draw(prompts, [layout.place(job.seed, step, 1) for job in jobs])
+            canvases = self.pipeline.canvases(cohort["prompt"], [layout.place(job.seed, step, 1) for job in jobs])
+            if remap and step and batch == 0 and epoch % remap == 0:
+                self._remap(canvases.detach(), rows, cohort["label_map"], parallel)
             optimizer.zero_grad()
-            self._backward(canvases, batches, maps, parallel)
+            self._backward(canvases, batches, cohort, parallel)
             optimizer.param_groups[0]["lr"] = learning_rate(step, steps, self.settings)
             optimizer.step()
             advance(sum(map(len, batches)))
             if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES:
-                _save(jobs, step + 1, prompts, optimizer)
+                _save(jobs, step + 1, cohort, optimizer)
                 saved_at = time.monotonic()
-        return prompts
 
-    def _optimizer(self, prompts: torch.Tensor) -> torch.optim.Optimizer:
+    def _optimizer(self, learnt: list[torch.Tensor]) -> torch.optim.Optimizer:
         settings = self.settings
         if settings.optimizer == "adam":
-            return torch.optim.Adam([prompts], weight_decay=settings.weight_decay)
-        return torch.optim.SGD([prompts], momentum=settings.momentum, weight_decay=settings.weight_decay)
+            return torch.optim.Adam(learnt, weight_decay=settings.weight_decay)
+        return torch.optim.SGD(learnt, momentum=settings.momentum, weight_decay=settings.weight_decay)
 
-    def _backward(self, canvases: torch.Tensor, batches: list[IntArray], maps: torch.Tensor, parallel: Map) -> None:
+    def _remap(self, canvases: torch.Tensor, rows: Sequence[IntArray], maps: torch.Tensor, parallel: Map) -> None:
+        """Gives each prompt the outputs that its images now favour, as ILM-VP does."""
+
+        def favourites(offset: torch.Tensor, part: IntArray) -> IntArray:
+            images = self.pipeline.apply(self._pixels[part], offset)
+            return self._network(images.to(self.dtype)).argmax(dim=1).cpu().numpy()
+
+        labels, shape = self._labels.cpu().numpy(), (maps.shape[1], self.pipeline.backbone.outputs, maps[0, 0].numel())
+        for offset, own, label_map in zip(self.pipeline.offsets(canvases).split(1), rows, maps, strict=True):
+            parts = np.array_split(own, math.ceil(len(own) / self.pass_size))
+            found = np.concatenate(list(parallel(functools.partial(favourites, offset), parts)))
+            label_map.copy_(torch.tensor(frequency_map(found, labels[own], *shape)))
+
+    def _backward(self, canvases: torch.Tensor, batches: list[IntArray], cohort: Cohort, parallel: Map) -> None:
         """Gives each prompt the gradient of its batch's mean cross-entropy."""
         passes = self._passes(batches)
-        run_pass = functools.partial(self._pass, offsets=self.pipeline.offsets(canvases.detach()), maps=maps)
+        run_pass = functools.partial(self._pass, offsets=self.pipeline.offsets(canvases.detach()), cohort=cohort)
         after_stem = self._exact_stem(canvases)
-        gradients = torch.zeros_like(after_stem)
-        for pieces, sums in zip(passes, parallel(run_pass, passes), strict=True):  # In order, so that runs repeat.
-            for piece, total in zip(pieces, sums, strict=True):
-                gradients[piece.owner].add_(total, alpha=piece.weight)
-        after_stem.backward(gradients)
+        ends = [after_stem, cohort["linear"]] if "linear" in cohort else [after_stem]
+        gradients = [torch.zeros_like(end) for end in ends]
+        for pieces, found in zip(passes, parallel(run_pass, passes), strict=True):  # In order, so that runs repeat.
+            for gradient, sums in zip(gradients, found, strict=True):
+                for piece, total in zip(pieces, sums, strict=True):
+                    gradient[piece.owner].add_(total, alpha=piece.weight)
+        torch.autograd.backward(ends, gradients)
 
     def _passes(self, batches: list[IntArray]) -> list[list[Piece]]:
         workers = self.pipeline.hardware.workers
@@ -148,40 +192,53 @@ class Trainer:
                 room -= len(rows)
         return passes
 
-    def _pass(self, pieces: list[Piece], offsets: torch.Tensor, maps: torch.Tensor) -> torch.Tensor:
-        """For each piece, its images' gradients at the stem's output, summed."""
+    def _pass(self, pieces: list[Piece], offsets: torch.Tensor, cohort: Cohort) -> list[torch.Tensor]:
+        """For each piece, its images' gradients, summed: at the stem's output, then at the linear layer if any."""
         rows, sizes = np.concatenate([piece.rows for piece in pieces]), [len(piece.rows) for piece in pieces]
         owners = torch.tensor(np.repeat([piece.owner for piece in pieces], sizes), device=self.device)
         images = self.pipeline.apply(self._pixels[rows], offsets if len(offsets) == 1 else offsets[owners])
         after_stem = self._network.stem(images.to(self.dtype)).requires_grad_()
-        logits = self._network.rest(after_stem).gather(1, maps[owners]).float()
+        outputs, layers = self._network.rest(after_stem), []
+        if "linear" in cohort:
+            layers.append(cohort["linear"].detach()[[piece.owner for piece in pieces]].requires_grad_())
+            parts = zip(outputs.float().split(sizes), layers[0], strict=True)
+            logits = torch.cat([class_logits(part, {"linear": layer}) for part, layer in parts])
+        else:
+            maps = cohort["label_map"][owners]
+            logits = outputs.gather(1, maps.flatten(1)).float()
+            logits = logits if maps.ndim == 2 else logits.view(maps.shape).mean(dim=2)
         labels = self._labels[torch.tensor(rows, device=self.device)]
-        (gradient,) = torch.autograd.grad(
-            torch.nn.functional.cross_entropy(logits, labels, reduction="sum"), after_stem
+        gradient, *at_layers = torch.autograd.grad(
+            torch.nn.functional.cross_entropy(logits, labels, reduction="sum"), [after_stem, *layers]
         )
         # As a product over channels-last memory. `sum(dim=0)` on that layout takes twenty times as long.
         in_memory = gradient.permute(0, 2, 3, 1)
         sums = [part.new_ones(1, len(part)) @ part for part in in_memory.flatten(1).split(sizes)]
-        return torch.cat(sums).view(-1, *in_memory.shape[1:]).permute(0, 3, 1, 2)
+        return [torch.cat(sums).view(-1, *in_memory.shape[1:]).permute(0, 3, 1, 2), *at_layers]
 
 
 def _step_reached(job: TrainingJob) -> int:
     return int(job.progress["steps_done"]) if job.progress else 0
 
 
-def _save(jobs: list[TrainingJob], steps_done: int, prompts: torch.Tensor, optimizer: torch.optim.Optimizer) -> None:
-    state = {"prompt": prompts.detach(), **optimizer.state[prompts]}
+def _save(jobs: list[TrainingJob], steps_done: int, cohort: Cohort, optimizer: torch.optim.Optimizer) -> None:
+    state = {name: value.detach() for name, value in cohort.items()}
+    for name, value in cohort.items():
+        state |= {f"{name}.{slot}": kept for slot, kept in optimizer.state.get(value, {}).items()}
     for n, job in enumerate(jobs):
         own = {name: (value[n] if value.ndim else value).cpu().numpy().copy() for name, value in state.items()}
         job.save_progress({"steps_done": np.array(steps_done), **own})
 
 
-def _restore(jobs: list[TrainingJob], prompts: torch.Tensor, optimizer: torch.optim.Optimizer) -> None:
+def _restore(jobs: list[TrainingJob], cohort: Cohort, optimizer: torch.optim.Optimizer) -> None:
     saved = [job.progress or {} for job in jobs]
     state = {
         name: torch.tensor(np.stack([own[name] for own in saved]) if value.ndim else value)
         for name, value in saved[0].items()
-        if name != "steps_done"
     }
-    prompts.detach().copy_(state.pop("prompt"))
-    optimizer.load_state_dict({**optimizer.state_dict(), "state": {0: state}})
+    slots = []
+    for name, value in cohort.items():
+        value.detach().copy_(state[name])
+        if value.requires_grad:
+            slots.append({key.partition(".")[2]: kept for key, kept in state.items() if key.startswith(f"{name}.")})
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": dict(enumerate(slots))})

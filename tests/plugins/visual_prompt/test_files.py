@@ -58,7 +58,7 @@ def test_a_local_backbone_must_have_the_weights_that_the_prompt_was_trained_for(
 
 def test_a_file_from_a_newer_release_is_refused(prompt):
     prompt.save(Path("prompt.safetensors"))
-    header = {"model-privacy-scanner": json.dumps({"format": 2})}
+    header = {"model-privacy-scanner": json.dumps({"format": 99})}
     safetensors.numpy.save_file(safetensors.numpy.load_file("prompt.safetensors"), "new.safetensors", header)
     with pytest.raises(InputError, match="newer"):
         open_prompt(RECORDS, path="new.safetensors")
