@@ -1,16 +1,15 @@
-"""Run one membership attack of ART or SACRO-ML on one model, in the environment of peers.txt.
+"""Run membership attacks of ART or SACRO-ML on one model, in the environment of peers.txt.
 
-    python peer_attacks.py CASE.pickle ATTACK OUT.npz
-    python peer_attacks.py --list
+    python peer_attacks.py CASE.pickle ATTACK...
 
-The case is a dict of `model`, `members` and `non_members` (each a pair X, y) and `seed`. The result holds
+The case is a dict of `model`, `members` and `non_members` (each a pair X, y) and `seed`. Each ATTACK.npz holds
 `scores` (higher means member), `is_member` and `seconds`. No record is scored by anything that was told whether
 it is a member, so some attacks score fewer records than they were given.
 """
 
-import argparse
 import logging
 import pickle
+import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -25,8 +24,6 @@ from sacroml.attacks.likelihood_attack import LIRAAttack
 from sacroml.attacks.qmia_attack import QMIAAttack
 from sacroml.attacks.target import Target
 from sacroml.attacks.utils import qmia_hinge_score
-from sacroml.attacks.worst_case_attack import WorstCaseAttack
-from sklearn.model_selection import train_test_split
 
 
 def halves(group, seed):
@@ -45,10 +42,10 @@ def art_scores(attack, members, non_members):
     return attack.infer(inputs, labels, probabilities=True).ravel(), is_member
 
 
-def art_black_box(model, members, non_members, seed, **options):
+def art_black_box(model, members, non_members, seed):
     """Learns from half of each group. By default, a network trained for 100 epochs on probabilities and labels."""
     (known_in, scored_in), (known_out, scored_out) = halves(members, seed), halves(non_members, seed)
-    attack = MembershipInferenceBlackBox(SklearnClassifier(model), **options)
+    attack = MembershipInferenceBlackBox(SklearnClassifier(model))
     attack.fit(*known_in, *known_out)
     return art_scores(attack, scored_in, scored_out)
 
@@ -92,53 +89,26 @@ def sacroml_qmia(model, members, non_members, seed):
     return qmia_hinge_score(model.predict_proba(inputs), labels) - thresholds, is_member
 
 
-def sacroml_worst_case(model, members, non_members, seed):
-    """By default 10 forests on sorted probabilities, each tested on a fifth, and 10 more on made-up data."""
-    splits = list(range(seed, seed + 10))
-    attack = run_sacroml(WorstCaseAttack, model, members, non_members, reproduce_split=splits)
-    *_, is_member = joined(members, non_members)
-    # It does not say which records a forest was tested on. Drawing the splits again lets each count once.
-    scores = np.full((len(splits), len(is_member)), np.nan)
-    for row, split, result in zip(scores, splits, attack.attack_metrics, strict=True):
-        _, tested = train_test_split(
-            range(len(row)), test_size=attack.test_prop, stratify=is_member, random_state=split
-        )
-        np.testing.assert_array_equal(is_member[tested], result["individual"]["member"])
-        row[tested] = result["individual"]["member_prob"]
-    scored = ~np.isnan(scores).all(axis=0)
-    return np.nanmean(scores[:, scored], axis=0), is_member[scored]
-
-
 ATTACKS = {
     "art.black_box": art_black_box,
-    "art.black_box_forest": partial(art_black_box, attack_model_type="rf"),
     "art.shadow": art_shadow,
     "sacroml.lira": sacroml_lira,
-    "sacroml.lira_offline_carlini": partial(sacroml_lira, mode="offline-carlini"),
     "sacroml.lira_online": partial(sacroml_lira, mode="online-carlini"),
     "sacroml.qmia": sacroml_qmia,
-    "sacroml.worst_case": sacroml_worst_case,
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--list", action="version", version="\n".join(ATTACKS), help="print the attacks' names")
-    parser.add_argument("case", type=Path)
-    parser.add_argument("attack", choices=ATTACKS, metavar="attack")
-    parser.add_argument("out", type=Path)
-    arguments = parser.parse_args()
-    case = pickle.loads(arguments.case.read_bytes())
-
+def main(path, *names):
+    case = pickle.loads(Path(path).read_bytes())
     logging.disable(logging.INFO)
-    np.random.seed(case["seed"])  # noqa: NPY002 (the peers' attack models draw from the global generators)
-    torch.manual_seed(case["seed"])
     torch.optim.Adam([torch.zeros(1, requires_grad=True)])  # The first optimiser imports more of torch.
-
-    start = time.perf_counter()
-    scores, is_member = ATTACKS[arguments.attack](case["model"], case["members"], case["non_members"], case["seed"])
-    np.savez(arguments.out, scores=scores, is_member=is_member, seconds=time.perf_counter() - start)
+    for name in names:
+        np.random.seed(case["seed"])  # noqa: NPY002 (the peers' attack models draw from the global generators)
+        torch.manual_seed(case["seed"])
+        start = time.perf_counter()
+        scores, is_member = ATTACKS[name](case["model"], case["members"], case["non_members"], case["seed"])
+        np.savez(f"{name}.npz", scores=scores, is_member=is_member, seconds=time.perf_counter() - start)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

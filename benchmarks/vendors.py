@@ -16,7 +16,7 @@ from scanner.recipe import Recipe
 
 def read_windows(path, window, offset=0, **options):
     data = {"members": str(path), "window": window, "key_length": window // 2, "offset": offset, **options}
-    records = read_sources(Recipe(data=data), Path())["data.members"]
+    records = read_sources(Recipe(data=data), Path(), {})["data.members"]
     return records.keys, records.inputs
 
 

@@ -19,10 +19,12 @@ from .capabilities import (
     Imitable as Imitable,
     Loss as Loss,
     Predicts as Predicts,
+    RecordGradients as RecordGradients,
     Released as Released,
     Remote as Remote,
     Trainable as Trainable,
 )
+from .columns import Column as Column, in_order as in_order
 from .commands import (
     overwrite_option as overwrite_option,
     set_option as set_option,
@@ -37,6 +39,7 @@ from .contexts import (
     Losses as Losses,
     ProbeContext as ProbeContext,
     RecordScores as RecordScores,
+    References as References,
     Replicas as Replicas,
     Scores as Scores,
     Sibling as Sibling,
@@ -68,6 +71,7 @@ from .registry import plugins as plugins
 from .report import (
     Check as Check,
     Estimate as Estimate,
+    Exposure as Exposure,
     Finding as Finding,
     Point as Point,
     Report as Report,
@@ -80,6 +84,7 @@ from .specs import (
     CommandSpec as CommandSpec,
     DemoSpec as DemoSpec,
     DistanceSpec as DistanceSpec,
+    Fleet as Fleet,
     ProbeSpec as ProbeSpec,
     ReaderSpec as ReaderSpec,
     RecipeSpec as RecipeSpec,

@@ -62,6 +62,14 @@ class Differentiable(Protocol):
         """The model's output for a torch tensor, on that tensor's device, such that gradients flow back to it."""
 
 
+@runtime_checkable
+class RecordGradients(Protocol):
+    """the gradients of its parameters"""
+
+    def gradients(self, records: Records) -> Iterable[FloatArray]:
+        """Of each record's own loss, as consecutive batches [records, parameters]. Its siblings must give them too."""
+
+
 class Endpoint(Protocol):
     address: str
     """With no credentials in it."""

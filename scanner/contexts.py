@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
-    from .arrays import Array, Arrays, BoolArray, FloatArray, IntArray
+    from .arrays import Arrays, BoolArray, FloatArray, IntArray
     from .records import Records
     from .report import Estimate
 
@@ -45,6 +45,18 @@ class Sibling:
 
 
 @dataclass(frozen=True)
+class References:
+    """What many siblings make of each record: a row for each model, and a column for each record.
+
+    The audited records come first. Any more are from the models' own pool, for tuning an attack.
+    """
+
+    losses: FloatArray
+    seen: BoolArray
+    """Whether that model trained on that record."""
+
+
+@dataclass(frozen=True)
 class ProbeContext:
     target: Any
     """Has every capability that the probe `needs`."""
@@ -52,6 +64,8 @@ class ProbeContext:
     """Every audited record, in an order that says nothing of its group."""
     siblings: Callable[[int], list[Sibling]]
     """The first n siblings, shared with other probes and cached."""
+    references: Callable[[], References]
+    """Of the `Fleet` that the probe's spec asks for. Likewise shared."""
     seed: int
     population: Records | None
     doubt: Callable[[str], None]
@@ -143,9 +157,11 @@ class Losses:
 class RecordScores:
     """Each audited record's part in a result, by the one score that was fixed in advance. It reveals membership."""
 
+    GROUPS = ("members", "non_members", "suspects")
+
     finding: str
-    groups: Array
-    """ "members", "non_members" or "suspects"."""
+    groups: IntArray
+    """Indices into `GROUPS`."""
     rows: IntArray
     scores: FloatArray
     p_values: FloatArray

@@ -12,12 +12,11 @@ from .wording import duration
 def describe_plan(plans: Sequence[Plan], repeats: int) -> str:
     """The first combination of a sweep stands for the others, except in the time and in what is sent."""
     plan, audit = plans[0], plans[0].audit
-    seconds = repeats * sum(one.target_seconds + one.sibling_seconds(one.most_siblings) for one in plans)
+    seconds = repeats * sum(one.target_seconds + one.seconds_for(one.probes) for one in plans)
     rows = [("target", f"{plan.kind}, {'to be trained' if plan.trains_target else 'already trained'}")]
     rows += [(place, f"{found.records:,} records") for place, found in audit.inputs.items()]
     rows.append(("probes", ", ".join(probe.spec.name for probe in plan.probes) or "none"))
-    if plan.most_siblings and plan.siblings:
-        rows.append(("shadow models", f"{plan.most_siblings}, on {plan.siblings.size:,} records each"))
+    rows += [("shadow models", f"{n}, on {one.size:,} records each") for one, n in plan.to_train(plan.probes).items()]
     if len(plans) * repeats > 1:
         rows.append(("sweep", f"{len(plans) * repeats:,} scans: {len(plans):,} combinations, {repeats:,} times each"))
     rows.append(("training time", f"about {duration(seconds)}, less what is cached" if seconds else "none"))

@@ -1,21 +1,24 @@
 """The audited groups, pooled so that nothing about a record tells which group it came from."""
 
 import enum
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from .arrays import IntArray
+from .columns import NUMBERS, common_column, recoded
 from .contexts import Truth
-from .errors import InputError, Problems
+from .errors import InputError, Problems, abridge
 from .hashing import derive_seed
 from .labels import common_classes, numbers
 from .reading import read_sources
 from .recipe import Recipe
 from .records import Records, concatenate
 from .report import Input
+from .slices import Slicing, slicings
 
 
 class Group(enum.IntEnum):
@@ -37,6 +40,7 @@ class Membership:
     rows: IntArray
     """Each record's place in its group's source: its row in a table of numbers, else counted from 0."""
     units: IntArray
+    slices: dict[str, Slicing] = field(default_factory=dict)
 
     def count(self, group: Group) -> int:
         return int((self.groups == group).sum())
@@ -57,8 +61,7 @@ class Membership:
         positive = self.groups[rows] == group
         # A unit with records on both sides counts once on each. Its halves resemble each other, which
         # only narrows the gap between the groups, so tests stay on the safe side.
-        units = np.unique(2 * self.units[rows] + positive, return_inverse=True)[1]
-        return rows, Truth(positive, units)
+        return rows, Truth(positive, renumbered(2 * self.units[rows] + positive))
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Audit:
     notes: list[str]
 
     def with_groups(self, groups: dict[Group, Records], seed: int) -> Self:
-        records, membership = _pool(_harmonise_groups(groups), seed)
+        records, membership = _pool(_harmonise_groups(groups), seed, None)
         return replace(self, records=records, membership=membership)
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
@@ -87,8 +90,14 @@ class Audit:
         return replace(self, records=records, population=population, shadow_data=shadow_data, training=training)
 
 
-def read_audit(recipe: Recipe, folder: Path) -> Audit:
-    read = read_sources(recipe, folder)
+def renumbered(units: IntArray) -> IntArray:
+    """From 0, in the same order, with no number unused."""
+    places: IntArray = np.cumsum(np.bincount(units) > 0) - 1
+    return places[units]
+
+
+def read_audit(recipe: Recipe, folder: Path, hints: Mapping[str, Any]) -> Audit:
+    read = read_sources(recipe, folder, hints)
     inputs = {place: Input(records=len(records), sha256=records.digest) for place, records in read.items()}
     notes = [f"{place}: {note}" for place, records in read.items() for note in records.notes]
     read |= _harmonise({place: records for place, records in read.items() if place != "shadow.data"})
@@ -100,7 +109,7 @@ def read_audit(recipe: Recipe, folder: Path) -> Audit:
         for place in ("data.population", "shadow.data")
         if place in read
     }
-    records, membership = _pool(groups, recipe.seed)
+    records, membership = _pool(groups, recipe.seed, recipe.data.attributes)
     if records.keys is not None and (keyless := [place for place, other in others.items() if other.keys is None]):
         raise InputError(f"{keyless[0]}: it has no keys, and the audited groups do. Add them, or leave it out.")
     population, shadow_data = others.get("data.population"), others.get("shadow.data")
@@ -127,8 +136,14 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
     floats = [dtype for dtype in dtypes if dtype.kind == "f"]
     # The coarsest precision, or a record would not match its own copy, and its last digits would tell its group.
     dtype = min(floats, key=lambda dtype: dtype.itemsize) if floats else np.result_type(*dtypes)
+    table = next((records for records in parts.values() if records.schema), None)
+    plain = (NUMBERS,) * len(table.schema) if table else ()  # For an array beside a table.
+    schema = tuple(map(common_column, zip(*(records.schema or plain for records in parts.values()), strict=True)))
     problems, aligned = Problems(), {}
     for place, records in parts.items():
+        if records.schema not in ((), schema):
+            records = records.but(inputs=recoded(records.inputs, records.schema, schema))
+        records = records.but(schema=schema, columns=table.columns) if table else records
         if records.modality != "images" and records.inputs.dtype != dtype:
             records = records.but(inputs=records.inputs.astype(dtype))
         with problems.at(place):
@@ -141,7 +156,11 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
 
 def _kind(records: Records) -> str:
     shape = "" if records.modality == "images" else f" of shape {records.inputs.shape[1:]}"
-    labelled = "unlabelled" if records.labels is None else "labelled"
+    labelled = "labelled" if records.labels is not None else "unlabelled" if records.responses is None else "scored"
+    worded = [
+        name.casefold() for name, column in zip(records.columns, records.schema, strict=False) if column.categories
+    ]
+    shape += f" with text in {abridge(worded)}" * bool(worded)
     return f"{labelled} {records.modality}{shape}{'' if records.units is None else ' in units'}"
 
 
@@ -164,7 +183,7 @@ def _disjoint(records: Records, audited: list[Records], place: str, notes: list[
     return _anonymous(records[order[~shared[order]]])
 
 
-def _pool(groups: dict[Group, Records], seed: int) -> tuple[Records, Membership]:
+def _pool(groups: dict[Group, Records], seed: int, attributes: Sequence[str] | None) -> tuple[Records, Membership]:
     pooled = concatenate(list(groups.values()))
     codes = np.concatenate([np.full(len(records), group, dtype=np.int8) for group, records in groups.items()])
     rows = np.concatenate([np.arange(len(part)) if part.rows is None else part.rows for part in groups.values()])
@@ -172,10 +191,10 @@ def _pool(groups: dict[Group, Records], seed: int) -> tuple[Records, Membership]
     # Content leaves copies of one record in their groups' order. Shuffle those, with a seed that
     # follows from the groups themselves, so that only someone who knew them already could redraw it.
     secret = np.random.default_rng(derive_seed(seed, codes[order].tobytes().hex()))
-    order = order[secret.permutation(len(order))]
-    order = order[pooled[order].content_order()]
+    order = pooled.content_order(order[secret.permutation(len(order))])
     records = _anonymous(pooled[order])
-    return records, Membership(codes[order], rows[order], records.unit_ids)
+    slices = {name: slicing[order] for name, slicing in slicings(list(groups.values()), attributes).items()}
+    return records, Membership(codes[order], rows[order], records.unit_ids, slices)
 
 
 def _anonymous(records: Records) -> Records:

@@ -13,6 +13,7 @@ from .errors import InputError
 from .files import DAMAGED, load_arrays, save_arrays
 from .groups import Membership
 from .report import FORMAT, Check, Input, Skipped
+from .slices import Slicing
 
 T = TypeVar("T", Answers, Losses, Replicas)
 
@@ -43,6 +44,8 @@ class Log(BaseModel):
     """How many the run has, each with observations of its own."""
     cuts: int = 1
     """How many ways to cut a series were tried."""
+    slices: dict[str, list[str]] = {}
+    """On disk: the values of each attribute by which the records are sliced."""
     checks: list[Check] = []
     attempts: list[Attempt] = []
     doubts: list[str] = []
@@ -58,9 +61,19 @@ class Observations:
     """One per attempt in the log."""
     answers: Answers | Losses | None
 
+    @property
+    def fixed_in_advance(self) -> tuple[Attempt, Evidence]:
+        """The one score for single records and slices: the first that is calibrated, or else the first."""
+        index = next((n for n, attempt in enumerate(self.log.attempts) if attempt.calibrated), 0)
+        return self.log.attempts[index], self.evidence[index]
+
     def save(self, path: Path) -> None:
-        arrays = {"format": np.array(FORMAT), "log": np.array(self.log.model_dump_json().encode())}
-        arrays |= vars(self.membership) | (vars(self.answers) if self.answers else {})
+        slices = self.membership.slices
+        log = self.log.model_copy(update={"slices": {name: slicing.names for name, slicing in slices.items()}})
+        arrays = {"format": np.array(FORMAT), "log": np.array(log.model_dump_json().encode())}
+        arrays |= {name: getattr(self.membership, name) for name in ("groups", "rows", "units")}
+        arrays |= {f"slices_{number}": slicing.codes for number, slicing in enumerate(slices.values())}
+        arrays |= vars(self.answers) if self.answers else {}
         for number, evidence in enumerate(self.evidence):
             arrays[f"scores_{number}"] = evidence.scores
             if evidence.guesses is not None:
@@ -88,7 +101,8 @@ class Observations:
                 for number, attempt in enumerate(log.attempts)
             ]
             answers = _stored(Answers, arrays) or _stored(Losses, arrays)
-            return cls(log, Membership(arrays["groups"], arrays["rows"], arrays["units"]), evidence, answers)
+            slices = {name: Slicing(arrays[f"slices_{n}"], log.slices[name]) for n, name in enumerate(log.slices)}
+            return cls(log, Membership(arrays["groups"], arrays["rows"], arrays["units"], slices), evidence, answers)
         except DAMAGED as error:
             raise InputError(f"{path} cannot be read as a run's evidence: {error}") from None
 

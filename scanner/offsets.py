@@ -44,7 +44,7 @@ class Windows:
     def table(self, weights: Array) -> FloatArray:
         """Sums, by unit and offset."""
         cells = self.units * self.shape[1] + self.offsets
-        return np.bincount(cells, weights, self.shape[0] * self.shape[1]).reshape(self.shape)
+        return np.bincount(cells, weights, self.shape[0] * self.shape[1]).reshape(self.shape).astype(float)
 
     @property
     def unit_sizes(self) -> FloatArray:
@@ -96,7 +96,7 @@ def find_cut(audit: Audit, target: Loss) -> Cut:
 def _reversed(tested: np.ma.MaskedArray, non_members: np.ma.MaskedArray) -> float:
     ranks = stats.rankdata(-np.concatenate([tested.filled(0), non_members.filled(0)]), axis=0)
     truth = Truth(np.arange(len(ranks)) >= len(tested), np.arange(len(ranks)))
-    return ranks.shape[1] * permutation_p_value(ranks[:, ranks[truth.positive].sum(axis=0).argmax()], truth)
+    return int(ranks.shape[1]) * permutation_p_value(ranks[:, ranks[truth.positive].sum(axis=0).argmax()], truth)
 
 
 def _offsets(audit: Audit) -> set[int]:
@@ -125,5 +125,5 @@ def _ask(audit: Audit, target: Loss, count: int) -> dict[Group, Windows]:
     for group, parts in found.items():
         offsets, names, places, log_losses = map(np.concatenate, zip(*parts, strict=True))
         distinct, units = np.unique(names, return_inverse=True)
-        windows[group] = Windows(offsets, units, places, log_losses, (len(distinct), count))
+        windows[group] = Windows(offsets, units, places.astype(int), log_losses, (len(distinct), count))
     return windows

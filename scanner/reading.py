@@ -1,6 +1,7 @@
 """From `[data]` to records, through whichever reader accepts each source."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from .specs import ReaderSpec, SplitSpec
 GROUPS = ("members", "non_members", "suspects", "population")
 
 
-def read_sources(recipe: Recipe, folder: Path) -> dict[str, Records]:
-    """The records of each group that the recipe has, under its place there, such as "data.members"."""
+def read_sources(recipe: Recipe, folder: Path, hints: Mapping[str, Any]) -> dict[str, Records]:
+    """The records of each group, under its place in the recipe, such as "data.members". The recipe beats `hints`."""
     data, problems = recipe.data, Problems()
     _check_keys(data, problems)
     entries = {f"data.{key}": getattr(data, key) for key in ("source", *GROUPS)} | {"shadow.data": recipe.shadow.data}
@@ -28,7 +29,7 @@ def read_sources(recipe: Recipe, folder: Path) -> dict[str, Records]:
             # Later tables are read by the first one's column names, whatever their own order.
             columns = next((list(records.columns) for records in read.values() if records.columns), None)
             with problems.at(place):
-                read[place] = _read_group(entry, data, {"columns": columns} if columns else {}, folder)
+                read[place] = _read_group(entry, data, {**hints, "columns": columns}, folder)
     if data.split is not None:
         with problems.at("data.split"):
             spec, options = plugins().configured(SplitSpec, data.split, folder)

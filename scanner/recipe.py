@@ -51,6 +51,7 @@ class Data(Options):
     suspects: Any = None
     population: Any = None
     unit: str | None = None
+    attributes: tuple[str, ...] | None = None
     source: Any = None
     split: dict[str, Any] | None = None
 

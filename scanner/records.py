@@ -9,11 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .arrays import Array, Arrays, BoolArray, IntArray
+from .arrays import Array, Arrays, BoolArray, FloatArray, IntArray
+from .columns import Column
 from .errors import InputError
 from .labels import align, encode_labels
 
-OPTIONAL_ARRAYS = ("labels", "units", "keys", "rows")
+OPTIONAL_ARRAYS = ("labels", "responses", "units", "keys", "rows")
+SMALL_ROW = 4096
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +40,17 @@ def fingerprint(row: Array | LazyRow) -> bytes:
     """16 bytes that are equal for equal inputs."""
     if isinstance(row, LazyRow):
         return row._fingerprint
-    content = hashlib.sha256(f"{row.dtype}{row.shape}".encode())
-    content.update(row.tobytes())
-    return content.digest()[:16]
+    return hashlib.sha256(f"{row.dtype}{row.shape}".encode() + row.tobytes()).digest()[:16]
+
+
+def fingerprints(rows: Array) -> Array:
+    """The `fingerprint` of each row, at a fraction of the cost where they are small and many."""
+    if rows.dtype == object or not 0 < rows[:1].nbytes < SMALL_ROW:
+        return np.array([fingerprint(row) for row in rows], "S16")
+    start, sha256 = f"{rows.dtype}{rows.shape[1:]}".encode(), hashlib.sha256
+    whole = np.ascontiguousarray(rows).reshape(len(rows), -1).view(f"V{rows[:1].nbytes}").ravel()
+    chunks = (chunk.tolist() for chunk in np.array_split(whole, 1 + len(rows) // 10_000))
+    return np.concatenate([np.array([sha256(start + row).digest() for row in chunk], "S16") for chunk in chunks])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,7 +61,7 @@ class Records:
     """Indices into `classes`. Without `classes`, labels of any kind, which are then encoded."""
     classes: tuple[str, ...] = ()
     modality: str = "features"
-    """ "images"; "values" for what a generator gives; or "features" for any other numbers."""
+    """ "images"; "values" for what a generator gives; "outputs" for saved predictions; or else "features"."""
     attributes: Arrays = field(default_factory=dict)
     """The source's other columns. Probes get none, as one might give the group away."""
     units: Array | None = None
@@ -66,16 +76,20 @@ class Records:
     """The row of its table in which each record starts, as an editor numbers them. Probes get none."""
     series: "Series | None" = None
     """For windows of a series: the other ways to cut it. Probes get none."""
+    responses: FloatArray | None = None
+    """In place of labels: the number that a regressor should predict."""
+    schema: tuple[Column, ...] = ()
+    """For features from a table: what each of `columns` held, as `inputs` has only numbers."""
 
     def __post_init__(self) -> None:
-        for name in ("labels", "keys"):
+        for name in ("labels", "responses", "keys"):
             if (array := getattr(self, name)) is not None and len(array) != len(self):
                 raise InputError(f"there are {len(self):,} inputs but {len(array):,} {name}.")
         if self.labels is not None and not self.classes:
             for name, value in zip(("labels", "classes"), encode_labels(np.asarray(self.labels)), strict=True):
                 object.__setattr__(self, name, value)
         # Plugins share these arrays: one that wrote to them would change what the next one sees.
-        for name in ("inputs", "labels", "units", "keys"):
+        for name in ("inputs", "labels", "responses", "units", "keys"):
             if (array := getattr(self, name)) is not None:
                 view = array.view()
                 view.flags.writeable = False
@@ -108,7 +122,7 @@ class Records:
 
     @functools.cached_property
     def fingerprints(self) -> Array:
-        return np.array([fingerprint(row) for row in self.inputs], "S16")
+        return fingerprints(self.inputs)
 
     @property
     def y(self) -> IntArray:
@@ -124,10 +138,11 @@ class Records:
 
     @functools.cached_property
     def digest(self) -> str:
-        """A hash of the inputs, labels and keys, in this order."""
+        """A hash of the inputs and of what goes with each, in this order."""
         labels = b"" if self.labels is None else self.labels.astype(np.int64).tobytes()
-        keys = b"" if self.keys is None else fingerprint(self.keys)
-        return hashlib.sha256(self.fingerprints.tobytes() + labels + keys).hexdigest()
+        others = [fingerprint(array) for array in (self.keys, self.responses) if array is not None]
+        words = [repr(column.categories).encode() for column in self.schema if column.categories is not None]
+        return hashlib.sha256(b"".join([self.fingerprints.tobytes(), labels, *others, *words])).hexdigest()
 
     def with_classes(self, classes: Sequence[str]) -> Self:
         """The same records, their labels indexing into `classes`."""
@@ -135,10 +150,18 @@ class Records:
             return self
         return self.but(labels=align(self.classes, classes)[self.labels], classes=tuple(classes))
 
-    def content_order(self) -> IntArray:
-        """An order that depends on content alone, so neither on the file's order nor on a record's group."""
-        keys = None if self.keys is None else np.array([fingerprint(key) for key in self.keys], "S16")
-        return np.lexsort([column for column in (keys, self.labels, self.fingerprints) if column is not None])
+    def content_order(self, before: IntArray | None = None) -> IntArray:
+        """An order that depends on content alone, so not on a record's group. Copies stay as they were `before`."""
+        leading = self.fingerprints.copy().view(">u8")[::2].astype(np.uint64)  # Numbers sort far faster than bytes.
+        order = np.arange(len(self)) if before is None else before
+        order = order[np.argsort(leading[order], kind="stable")]
+        repeats = np.diff(leading[order]) == 0
+        tied = np.append(repeats, False) | np.append(False, repeats)
+        copies = self[order[tied]]
+        keys = None if copies.keys is None else fingerprints(copies.keys)
+        columns = (keys, copies.responses, copies.labels, copies.fingerprints)
+        order[tied] = order[tied][np.lexsort([column for column in columns if column is not None])]
+        return order
 
 
 @dataclass(frozen=True)
@@ -162,6 +185,7 @@ def concatenate(parts: Sequence[Records]) -> Records:
         for name in OPTIONAL_ARRAYS
         if all(getattr(part, name) is not None for part in parts)
     }
-    joined = Records(inputs, classes=first.classes, modality=first.modality, columns=first.columns, **arrays)
+    shared = {name: getattr(first, name) for name in ("classes", "modality", "columns", "schema")}
+    joined = Records(inputs, **shared, **arrays)
     vars(joined)["fingerprints"] = np.concatenate([part.fingerprints for part in parts])
     return joined

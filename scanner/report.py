@@ -2,14 +2,17 @@
 
 import enum
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf
 
 from .contexts import RecordScores
-from .errors import ExitCode
+from .errors import ExitCode, InputError
 from .registry import plugins
 from .specs import ReporterSpec
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 
@@ -106,6 +109,17 @@ class Shortlist(Part):
     """The first few. records.csv has them all."""
 
 
+class Exposure(Part):
+    """One class, or one value of an attribute, scored on its own."""
+
+    attribute: str
+    value: str
+    records: int
+    """Of the tested group."""
+    finding: str
+    metrics: dict[str, Estimate]
+
+
 class Result(Part):
     settings: dict[str, Any] = {}
     verdict: Verdict
@@ -127,11 +141,30 @@ class Result(Part):
     """The records in each group, as they were tested."""
     utility_measure: str = "accuracy"
     shortlist: Shortlist | None = None
+    exposure: list[Exposure] = []
     records: InstanceOf[RecordScores] | None = Field(None, exclude=True, repr=False)
 
     def best(self, metric: str = "auc") -> Finding | None:
         """The finding on the tested group that is highest on `metric`."""
         return best([finding for finding in self.findings if finding.group == self.group], metric)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each audited record: the tested group first, and the most exposed at the top.
+
+        The index is each record's place in the arrays of `records`.
+        """
+        import numpy as np
+        import pandas as pd
+
+        if (records := self.records) is None:
+            raise InputError("this result has no scores: no probe ran, or it was read from report.json. Use rescore.")
+        groups = pd.Categorical.from_codes(records.groups, pd.Index(records.GROUPS))
+        frame = pd.DataFrame({"group": groups, "row": records.rows, "score": records.scores})
+        if not np.isnan(records.p_values).all():
+            frame = frame.assign(p_value=records.p_values, flagged=records.flagged)
+        if records.replicas:
+            frame["distance"] = records.replicas.distances.astype(float).round(7)
+        return frame.iloc[np.lexsort([records.rows, -records.scores, groups != self.group])]
 
 
 class Point(Part):
@@ -161,6 +194,12 @@ class Report(Part):
     """Only in a sweep."""
     folder: Path | None = Field(None, exclude=True)
     """Where this report was written, if it was."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Each audited record's group, row and score, most exposed first. It reveals membership."""
+        if len(self.results) > 1:
+            raise InputError("a sweep has many results. Choose one, as in report.results[0].to_frame().")
+        return self.results[0].to_frame().reset_index(drop=True)
 
     def __repr__(self) -> str:
         return f"<Report {self.verdict}: {self.summary}>"

@@ -14,7 +14,17 @@ import numpy as np
 
 from .cache import train_cached
 from .capabilities import Baseline, Documented, Loss, Predicts, Remote
-from .contexts import Answers, CheckContext, Difference, Evidence, Losses, ProbeContext, Sibling, TrainingJob
+from .contexts import (
+    Answers,
+    CheckContext,
+    Difference,
+    Evidence,
+    Losses,
+    ProbeContext,
+    References,
+    Sibling,
+    TrainingJob,
+)
 from .errors import InputError, NotApplicableError, PluginError, describe_error
 from .groups import Group
 from .hashing import derive_seed
@@ -54,7 +64,7 @@ def observe(plan: Plan) -> Observations:
     audit = plan.audit
     answers = _answers(target, audit.records)
     evidence = [item for probe in plan.probes for item in _run_probe(probe, plan, target, log)]
-    log.doubts += plan.siblings.doubts if plan.siblings else []
+    log.doubts += [doubt for source in plan.to_train(plan.probes) for doubt in source.doubts]
     log.target |= target.facts if documented else {}  # Last, as they may count the queries.
     if isinstance(target, Remote):
         target.endpoint.finish()
@@ -72,7 +82,7 @@ def trained_target(plan: Plan) -> Any:
         job = TrainingJob(rows, seed, validation=validation)
     logger.info("Training the target on %d records.", len(job.rows))
     (parameters,) = train_cached(plan.target, records, [job])
-    if not all(np.isfinite(array).all() for array in parameters.values()):
+    if not all(np.isfinite(array).all() for array in parameters.values() if array.dtype.kind == "f"):
         raise InputError("target: its training diverged, and its parameters are NaN. Lower the learning rate.")
     return plan.target.with_parameters(parameters)
 
@@ -92,8 +102,7 @@ def _at_best_cut(plan: Plan, target: object, log: Log) -> Plan:
     log.notes.append(cut.note)
     if cut.reversed_p_value <= plan.recipe.alpha:
         log.doubts.append("At one offset the non-members look like training data. The groups may be swapped.")
-    audit = plan.audit.with_groups(cut.groups, plan.recipe.seed)
-    return replace(plan, audit=audit, siblings=plan.siblings and plan.siblings.moved(plan.audit.records, audit.records))
+    return plan.moved(plan.audit.with_groups(cut.groups, plan.recipe.seed))
 
 
 def _answers(target: object, records: Records) -> Answers | Losses | None:
@@ -139,9 +148,19 @@ def _run_check(spec: CheckSpec, context: CheckContext, level: float, log: Log) -
 def _run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence]:
     spec, records = probe.spec, plan.audit.records
     logger.info("Running %s.", spec.name)
-    siblings = plan.siblings.first if plan.siblings else _undeclared_siblings
-    seed = derive_seed(plan.recipe.seed, "probe", spec.name)
-    context = ProbeContext(target, records, siblings, seed, plan.audit.population, log.doubts.append, log.notes.append)
+
+    def siblings(count: int) -> list[Sibling]:
+        if not plan.siblings:
+            raise PluginError("a probe that asks for siblings must say how many in its spec's `siblings`")
+        return plan.siblings.first(count)
+
+    def references() -> References:
+        if not (probe.references and (source := plan.references_for(probe))):
+            raise PluginError("a probe that asks for references must say so in its spec's `references`")
+        return source.references(probe.references, records)
+
+    seed, population = derive_seed(plan.recipe.seed, "probe", spec.name), plan.audit.population
+    context = ProbeContext(target, records, siblings, references, seed, population, log.doubts.append, log.notes.append)
     started = time.perf_counter()
     try:
         evidence = _validated(spec.load()(context, probe.options), len(records))
@@ -163,10 +182,6 @@ def _run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence
     return evidence
 
 
-def _undeclared_siblings(count: int) -> list[Sibling]:
-    raise PluginError("a probe that asks for siblings must say how many in its spec's `siblings`")
-
-
 def _validated(returned: Evidence | Iterable[Evidence], count: int) -> list[Evidence]:
     items = list(returned) if isinstance(returned, Iterable) else [returned]
     if not items or not all(isinstance(item, Evidence) for item in items):
@@ -186,4 +201,5 @@ def _validated(returned: Evidence | Iterable[Evidence], count: int) -> list[Evid
 def _versions() -> dict[str, str]:
     """The scanner's, and those of the numerical libraries that this run has loaded."""
     loaded = [name for name in ("numpy", "scipy", "torch", "torchvision", "timm") if name in sys.modules]
+    loaded += ["scikit-learn"] * ("sklearn" in sys.modules)
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in (DISTRIBUTION, *loaded)}

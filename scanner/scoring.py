@@ -8,13 +8,14 @@ import numpy as np
 from .contexts import Answers, Evidence, Losses, Scores, Truth
 from .errors import ExitCode
 from .gate import apply_gate
-from .groups import Group
+from .groups import Group, renumbered
 from .observations import Observations
 from .recipe import Recipe, draft
 from .registry import plugins
-from .report import Finding, Report, Result, Verdict
+from .report import Exposure, Finding, Report, Result, Verdict, finding_name
 from .run import failure
 from .significance import ranking_p_value
+from .slices import FEWEST
 from .specs import ScorerSpec
 from .suspects import single_out
 from .sweep import combination, points
@@ -64,6 +65,7 @@ def _result(observations: Observations) -> Result:
         if answers := observations.answers:
             own = type(answers)(*(array[rows] for array in vars(answers).values()))
             target_metrics = _apply_scorers(own, truth, errors).metrics
+    exposure = _exposure(observations, errors) if findings else []
     case = Case(
         log=log,
         group=membership.tested.key,
@@ -73,7 +75,7 @@ def _result(observations: Observations) -> Result:
         reversed=comparable and _is_reversed(observations, recipe.alpha),
         errors=list(dict.fromkeys(errors)),
         records=min(int(side.sum()) for side in sides),
-        units=min(len(np.unique(truth.units[side])) for side in sides),
+        units=min(int(np.count_nonzero(np.bincount(truth.units[side]))) for side in sides),
         alpha=recipe.alpha,
     )
     judgement = judge(case)
@@ -97,6 +99,7 @@ def _result(observations: Observations) -> Result:
         findings=findings,
         sizes={group.key: membership.count(group) for group in Group if membership.count(group)},
         shortlist=shortlist,
+        exposure=exposure,
         records=records,
     )
 
@@ -117,10 +120,27 @@ def _findings(observations: Observations, group: Group, errors: list[str]) -> li
     return findings
 
 
-def _apply_scorers(subject: Evidence | Answers | Losses, truth: Truth, errors: list[str]) -> Scores:
+def _exposure(observations: Observations, errors: list[str]) -> list[Exposure]:
+    membership, (attempt, evidence) = observations.membership, observations.fixed_in_advance
+    rows, truth = membership.against_non_members(membership.tested)
+    name, found = finding_name(attempt.probe, attempt.variant), []
+    for attribute, slicing in membership.slices.items():
+        codes = slicing.codes[rows]
+        for code, value in enumerate(slicing.names):
+            inside = np.flatnonzero(codes == code)
+            own = Truth(truth.positive[inside], renumbered(truth.units[inside]))
+            if FEWEST <= (count := int(own.positive.sum())) <= len(inside) - FEWEST:
+                metrics = _apply_scorers(evidence[rows[inside]], own, errors, of_slice=True).metrics
+                found.append(Exposure(attribute=attribute, value=value, records=count, finding=name, metrics=metrics))
+    return found
+
+
+def _apply_scorers(
+    subject: Evidence | Answers | Losses, truth: Truth, errors: list[str], *, of_slice: bool = False
+) -> Scores:
     scores = Scores()
     for spec in plugins().all(ScorerSpec):
-        if spec.of_target != isinstance(subject, Evidence):
+        if spec.of_target != isinstance(subject, Evidence) and (spec.by_slice or not of_slice):
             try:
                 more = spec.load()(subject, truth)
                 # Earlier scorers win, so that no later one can replace the metrics that the verdict reads.

@@ -35,11 +35,10 @@ def permutation_p_value(values: FloatArray, truth: Truth) -> float:
     means, chosen = _unit_means(values, truth)
     if chosen.sum() > len(chosen) / 2:  # The same question, asked of the smaller group.
         means, chosen = -means, ~chosen
-    levels = np.unique(means)
-    if len(levels) == 1 or not chosen.any():
+    high = means == means.max()
+    if high.all() or not chosen.any():
         return 1.0
-    if len(levels) == 2:
-        high = means == levels[1]
+    if (high | (means == means.min())).all():
         return float(stats.hypergeom.sf((high & chosen).sum() - 1, len(high), high.sum(), chosen.sum()))
     centred = means - means.mean()
     centred /= np.abs(centred).max()
@@ -55,6 +54,8 @@ def _unit_means(values: FloatArray, truth: Truth) -> tuple[FloatArray, BoolArray
     Small units have noisier means. Where one group's units are the smaller, regrouping them would not be
     like for like, so each unit then gives only as many records as the smallest has.
     """
+    if truth.units.max() + 1 == len(values):
+        return values, truth.positive
     sizes = np.bincount(truth.units)
     chosen = np.bincount(truth.units, truth.positive) > 0
     noise = [np.mean(1 / sizes[side]) for side in (chosen, ~chosen) if side.any()]

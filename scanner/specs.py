@@ -1,8 +1,8 @@
 """What plugins register: frozen cards that name an implementation without importing it."""
 
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -36,6 +36,20 @@ class TargetSpec(CodeSpec):
     accepts: Callable[[Any], bool] = lambda source: False
     """Whether a source implies this kind, when the recipe names none. Gets a path or URL in lower case, or an object,
     which then arrives as the option `model`."""
+    suits: Callable[[Any], bool] = lambda records: True
+    """Decides among several kinds that accept a source. Gets the audited `Records`."""
+    reads: Mapping[str, Any] = field(default_factory=dict)
+    """Defaults for the readers' options, such as whether the labels are classes or numbers."""
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """The reference models that a probe asks for."""
+
+    count: int | None = None
+    """None leaves it to the plan, which goes by their cost."""
+    online: bool = True
+    """Whether they train on parts of the audited records even if there is a population."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +61,8 @@ class ProbeSpec(CodeSpec):
     """The capabilities that the target must have."""
     siblings: Callable[[Any], int] = lambda options: 0
     """How many siblings it asks for, given its options. The plan prices them."""
+    references: Callable[[Any], Fleet | None] = lambda options: None
+    """What `context.references()` is to give, given its options."""
     uses: tuple[type, ...] = ()
     """Capabilities that make it stronger or quicker, if the target has them."""
     queries: Callable[[Any], int] = lambda options: 0
@@ -67,6 +83,8 @@ class ScorerSpec(CodeSpec):
     kind = "scorers"
     of_target: bool = False
     """Score the target's own task instead: `score(answers: Answers | Losses, truth: Truth) -> Scores`."""
+    by_slice: bool = False
+    """Also score each class and each value of an attribute, on the finding that was fixed in advance."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,11 +25,9 @@ def conformal_p_values(scores: FloatArray, non_members: FloatArray, units: IntAr
 
 
 def single_out(seen: Observations, verdict: Verdict, rate: float) -> tuple[RecordScores | None, Shortlist | None]:
-    """By one score, fixed before any is seen: the first that is calibrated, or else the first."""
     if not seen.evidence:
         return None, None
-    index = next((n for n, attempt in enumerate(seen.log.attempts) if attempt.calibrated), 0)
-    attempt, evidence, membership = seen.log.attempts[index], seen.evidence[index], seen.membership
+    (attempt, evidence), membership = seen.fixed_in_advance, seen.membership
     tested, others = membership.groups == membership.tested, membership.groups == Group.NON_MEMBERS
     p_values, flagged = np.full(len(tested), np.nan), np.zeros(len(tested), dtype=bool)
     name, shortlist = finding_name(attempt.probe, attempt.variant), None
@@ -58,9 +56,10 @@ def single_out(seen: Observations, verdict: Verdict, rate: float) -> tuple[Recor
             shortlist = Shortlist(
                 kind="flagged", finding=name, count=flagged.sum(), explanation=explanation, records=records
             )
-    groups = np.array([group.key for group in Group])[membership.groups]
     replicas = next((item.replicas for item in seen.evidence if item.replicas), None)
-    return RecordScores(name, groups, membership.rows, evidence.scores, p_values, flagged, replicas), shortlist
+    return RecordScores(
+        name, membership.groups, membership.rows, evidence.scores, p_values, flagged, replicas
+    ), shortlist
 
 
 def _explain(flagged: int, suspects: int, units: int, rate: float, *, has_units: bool) -> str:

@@ -51,7 +51,10 @@ def _blocks(result: Result) -> Iterable[str]:
     if result.utility:
         seen = interval(result.target_metrics.get("utility_on_tested"))
         unseen = interval(result.utility)
-        yield f"The target's {result.utility_measure}\n  {unseen} on non-members, {seen} on {result.group}"
+        gap = (
+            f"\n  overfitting gap {interval(found)}" if (found := result.target_metrics.get("overfitting_gap")) else ""
+        )
+        yield f"The target's {result.utility_measure}\n  {unseen} on non-members, {seen} on {result.group}{gap}"
     for group in dict.fromkeys(check.group for check in result.checks):
         outcomes = [f"{c.name} {c.status.replace('_', ' ')}" for c in result.checks if c.group == group]
         yield f"Checks that the {group} and the non-members are drawn alike\n  {', '.join(outcomes)}"

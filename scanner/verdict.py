@@ -213,6 +213,11 @@ def _notes(case: Case) -> list[str]:
         notes.append("No calibrated attack ran. One that allows for how hard each record is may find more.")
     if case.controls and min(finding.p_value for finding in case.controls) > case.alpha:
         notes.append("The attacks did not recognise the known members either, so they may be too weak for this target.")
+    idle = dict.fromkeys(check.name for check in case.log.checks if check.status == "not_applicable")
+    if idle and case.records:
+        notes.append(
+            f"These checks could not run, so a difference between the groups may have been missed: {', '.join(idle)}."
+        )
     if not case.log.has_units:
         notes.append("Records are assumed to be independent. If some belong together, name their column in data.unit.")
     return notes

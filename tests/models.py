@@ -68,7 +68,7 @@ class Parzen:
         return replace(self, parameters=None, classes=context.records.classes, **changes)
 
     def training_seconds(self, size):
-        return size / 1000
+        return size / 100
 
     def train(self, records, jobs):
         TRAINED.extend(jobs)

@@ -43,9 +43,11 @@ def share(hits: BoolArray, units: IntArray) -> Estimate:
 def auc(scores: FloatArray, truth: Truth) -> Estimate:
     """ROC AUC, a tie counting half. DeLong's variance by units, in Wilson's form so that it holds near 1."""
     positive = truth.positive
-    ranks = stats.rankdata(scores)
-    # For each record, the share of the other group that it beats.
-    beaten = [(ranks[side] - stats.rankdata(scores[side])) / (~side).sum() for side in (positive, ~positive)]
+    levels, places = np.unique(scores, return_inverse=True)
+    beaten = []  # For each record, the share of the other group that it beats.
+    for side in (positive, ~positive):
+        others = np.bincount(places[~side], minlength=len(levels))
+        beaten.append((others.cumsum() - others / 2)[places[side]] / others.sum())
     units = [truth.units[positive], truth.units[~positive]]
     value, counts = float(beaten[0].mean()), [_equal_units(side) for side in units]
     # A few records that all tie show no variance at all, so allow for two more that differ by one half.

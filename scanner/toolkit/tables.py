@@ -6,15 +6,19 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import charset_normalizer
 import pandas as pd
+import pyarrow.csv
 import pyarrow.parquet
 
 from scanner import InputError, suggest
+
+from .numbers import holds_numbers
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -22,11 +26,13 @@ if TYPE_CHECKING:
 SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 SEPARATORS = ",;\t|"
 LINES_SNIFFED = 200
+LARGE = 2**20
 UNIT = re.compile(r"[\[(].*[\])]|°.*|%.*|deg ?\w*|[kMmµh]?(W|Wh|V|A|Hz|Pa|bar|g|m|s|l|rpm)(/\w+\W?)?")
 
 
-def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
-    """The table, and notes on what was left out. Cells of CSV and xlsx files stay text.
+def read_table(path: Path, is_value: Callable[[str], bool], *, typed: bool = False) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and notes on what was left out. Cells of CSV and xlsx files stay text, unless `typed` allows that a
+    large, regular file comes with its plain numbers parsed.
 
     `is_value` knows a cell that only a record could hold, which tells a title from the header below it.
     The index holds each row's number as the user's editor shows it.
@@ -37,7 +43,11 @@ def read_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFram
             return frame.set_axis(range(1, len(frame) + 1)), []
         if path.suffix.lower() == ".xlsx":
             sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
-            return _from_sheets({name: sheet.fillna("").to_numpy().tolist() for name, sheet in sheets.items()}, is_value)
+            return _from_sheets(
+                {name: sheet.fillna("").to_numpy().tolist() for name, sheet in sheets.items()}, is_value
+            )
+        if typed and path.stat().st_size > LARGE and (regular := _regular_table(path, is_value)):
+            return regular
         return _from_rows([cells for _, cells in _text_rows(_decoded(path)[0])], is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
@@ -91,18 +101,50 @@ def _decoded(path: Path) -> tuple[str, str]:
     return str(decoded), "utf_8_sig" if decoded.bom and decoded.encoding == "utf_8" else decoded.encoding
 
 
-def _text_rows(text: str) -> Iterator[tuple[slice, list[str]]]:
-    """Each row's lines, and its cells."""
+def _regular_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]] | None:
+    """Its first lines are read as any table's, and the rest in Arrow. None wherever the two might disagree."""
+    with suppress(UnicodeError, InputError, pyarrow.ArrowInvalid), path.open(encoding="utf-8-sig", newline="") as file:
+        text = "".join(islice(file, LINES_SNIFFED))
+        spans, rows = zip(*_text_rows(text), strict=True)
+        head, notes = _from_rows(rows, is_value)
+        if head.empty or len(rows[(first := head.index[0]) - 1]) != len(head.columns):
+            return None
+        words = [name for name in head.columns if not holds_numbers(head[name])]
+        frame = pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(skip_rows=spans[first - 1].start, column_names=list(head.columns)),
+            pyarrow.csv.ParseOptions(delimiter=_separator(text), newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(words, "string"), null_values=[""]),
+        ).to_pandas(self_destruct=True, split_blocks=True)
+        frame = frame.set_axis(range(first, first + len(frame))).assign(
+            **{n: frame[n].str.strip().array for n in words}
+        )
+        numbers = frame.drop(columns=words)
+        filled = numbers.notna().any(axis=1) | (frame[words] != "").any(axis=1)
+        frame = frame if filled.all() else frame[filled]
+        pyarrow.default_memory_pool().release_unused()
+        same_words = frame[words].head(len(head)).to_numpy().tolist() == head[words].to_numpy().tolist()
+        if same_words and len(numbers.columns) and all(dtype.kind in "if" for dtype in numbers.dtypes):
+            return frame, notes
+    return None
 
-    def rows(separator: str, *, strict: bool = False) -> "Reader":
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
 
+def _rows(text: str, separator: str, *, strict: bool = False) -> "Reader":
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _separator(text: str) -> str:
     def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(len(row) for row in islice(rows(separator), LINES_SNIFFED) if len(row) > 1)
+        widths = Counter(len(row) for row in islice(_rows(text, separator), LINES_SNIFFED) if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     # With decimal commas, commas split the records regularly too. But they do not split the header.
-    reader, start = rows(max(SEPARATORS, key=regularity), strict=True), 0
+    return max(SEPARATORS, key=regularity)
+
+
+def _text_rows(text: str) -> Iterator[tuple[slice, list[str]]]:
+    """Each row's lines, and its cells."""
+    reader, start = _rows(text, _separator(text), strict=True), 0
     try:
         for cells in reader:
             yield slice(start, reader.line_num), cells

@@ -82,7 +82,7 @@ def test_a_useless_shadow_is_never_a_quiet_pass(innocent, bandwidth, words):
 def test_a_target_that_no_probe_fits_is_inconclusive_and_each_probe_says_what_it_lacks(innocent):
     report = scanner.scan(**innocent | {"target": object()})
     assert report.exit_code is ExitCode.UNDECIDED
-    assert "a loss per record" in report.results[0].skipped[0].reason
+    assert "a loss per record" in skipped(report)["membership.loss"]
 
 
 def test_with_suspects_the_verdict_is_about_them_and_the_members_are_a_control():
@@ -109,5 +109,9 @@ def test_an_unaffordable_probe_is_listed_by_default_and_runs_when_named(guilty):
             return 5 * 3600
 
     arguments = guilty | {"target": Slow().fit(*guilty["members"])}
-    assert "5 hours" in scanner.scan(**arguments).results[0].skipped[0].reason
+    assert "5 hours" in skipped(scanner.scan(**arguments))["membership.metric"]
     assert len(scanner.scan(**arguments, probes=["membership.metric"]).results[0].findings) == 4
+
+
+def skipped(report):
+    return {skip.probe: skip.reason for skip in report.results[0].skipped}

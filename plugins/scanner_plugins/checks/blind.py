@@ -2,9 +2,6 @@
 
 import numpy as np
 from scipy import stats
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.linear_model import Ridge
-from sklearn.utils.extmath import randomized_svd
 
 from scanner import CheckContext, Difference, NotApplicableError, Truth, permutation_p_value, wording
 from scanner.toolkit.intervals import auc
@@ -17,24 +14,27 @@ COMPONENTS = 24
 
 def check(context: CheckContext) -> Difference:
     records, truth = context.records, context.truth
-    generator = np.random.default_rng(context.seed)
+    features, generator = features_of(records), np.random.default_rng(context.seed)
+    from sklearn.ensemble import ExtraTreesRegressor  # A second to import, which saved predictions need not wait for.
+    from sklearn.linear_model import Ridge
+    from sklearn.utils.extmath import randomized_svd
+
     # The halves ignore the groups. Given the first, the second's groups are then still a random draw.
     order = generator.permutation(truth.units.max() + 1)
     fitting = np.isin(truth.units, order[: int(len(order) * min(0.5, MOST_FITTED / len(records)))])
     if min((half & side).sum() for half in (fitting, ~fitting) for side in (truth.positive, ~truth.positive)) < 2:
         raise NotApplicableError("The records are too few to fit a classifier and to test it.")
 
-    features = features_of(records)
     vectors = standardised(features.vectors)
-    plain = standardised(np.column_stack(list(features.traits.values())))
-    labels = np.empty((len(records), 0)) if records.labels is None else records.labels[:, None]
+    plain = standardised(np.column_stack([np.zeros(len(records)), *features.traits.values()]))
+    labels = [column[:, None] for column in (records.labels, records.responses) if column is not None]
     directions = randomized_svd(vectors[fitting], min(COMPONENTS, *vectors[fitting].shape), random_state=context.seed)[
         2
     ]
     # A linear model adds up many faint differences, and trees find those within one class or corner.
     linear = (Ridge(alpha=10.0 * vectors.shape[1]), np.hstack([vectors, plain]))
     forest = ExtraTreesRegressor(60, min_samples_leaf=3, max_features=0.3, random_state=context.seed)
-    trees = (forest, np.hstack([plain, labels, vectors @ directions.T]))
+    trees = (forest, np.hstack([plain, *labels, vectors @ directions.T]))
     goal = truth.positive[fitting].astype(np.float32)
     guesses = [model.fit(inputs[fitting], goal).predict(inputs[~fitting]) for model, inputs in (linear, trees)]
 

@@ -1,8 +1,6 @@
 """Whether one group is simply easier. Label errors among the non-members would pass for a leak."""
 
 import numpy as np
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import Ridge
 
 from scanner import CheckContext, Difference, FloatArray, IntArray, NotApplicableError, Truth, ranking_p_value, wording
 from scanner.toolkit.intervals import auc
@@ -18,23 +16,28 @@ LANDMARKS = 300
 
 def check(context: CheckContext) -> Difference:
     records, truth = context.records, context.truth
-    if records.keys is None and (records.labels is None or len(np.unique(records.labels)) < 2):
+    features, has_classes = features_of(records), records.labels is not None and np.ptp(records.labels) > 0
+    if not has_classes and records.keys is None and records.responses is None:
         raise NotApplicableError("The records have no classes or keys to learn from.")
     if records.unit_ids.max() + 1 < FOLDS:
         raise NotApplicableError("The records are too few to fit a model.")
+    from sklearn.kernel_approximation import Nystroem  # As in the blind check.
+    from sklearn.linear_model import Ridge
+
     generator = np.random.default_rng(context.seed)
-    features = features_of(records)
     parts = [records]
     folds = generator.permutation(records.unit_ids.max() + 1)[records.unit_ids] % FOLDS
     if context.population is not None:  # More to learn from, and in no fold.
         parts.append(context.population[:MOST_FROM_POPULATION])
         folds = np.concatenate([folds, np.full(len(parts[1]), -1)])
     vectors = standardised(np.concatenate([features_of(part).vectors for part in parts]))
-    if records.keys is None:
+    if records.keys is not None:
+        vectors, goals = np.hsplit(vectors, [records.keys[0].size])
+    elif has_classes:
         labels = np.concatenate([part.y for part in parts])
         goals = (labels[:, None] == np.arange(len(records.classes))).astype(np.float32)
     else:
-        vectors, goals = np.hsplit(vectors, [records.keys[0].size])
+        goals = standardised(np.concatenate([np.asarray(part.responses) for part in parts])[:, None])
     penalty = float(vectors.shape[1]) if records.keys is None else 1.0
     if features.raw and records.keys is None:  # Classes of raw inputs need a curved boundary.
         kernel = Nystroem(
@@ -50,9 +53,7 @@ def check(context: CheckContext) -> Difference:
         )
         outputs = Ridge(alpha=penalty).fit(vectors[fitting], goals[fitting]).predict(vectors[scored])
         outputs = outputs.reshape(len(scored), -1)
-        ease[scored] = (
-            margins(outputs, labels[scored]) if records.keys is None else -mean_squares(outputs - goals[scored])
-        )
+        ease[scored] = margins(outputs, labels[scored]) if has_classes else -mean_squares(outputs - goals[scored])
 
     # Harder non-members would fake a leak, and harder members would hide one. Label errors sit at the hard end.
     easier, harder = ranking_p_value(-ease, Truth(~truth.positive, truth.units)), ranking_p_value(-ease, truth)

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanner import FloatArray, Records
+from scanner import FloatArray, NotApplicableError, Records
+from scanner.toolkit.tabular import MOST_CATEGORIES, design_matrix
+
+COMMON = 40
+"""A rarer value might be one person's, and a trait's name goes into the report."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Features:
 
 @functools.lru_cache(maxsize=2)  # The audited records and the population, shared by the checks of one scan.
 def features_of(records: Records) -> Features:
+    if records.modality == "outputs":
+        raise NotApplicableError("Saved predictions come without their inputs, so those cannot be compared.")
     if records.modality == "images":
         from .image_features import image_features  # Only images need torch.
 
@@ -29,13 +35,28 @@ def features_of(records: Records) -> Features:
     if records.modality == "values":
         arrays = [array.reshape(len(records), -1) for array in (records.keys, records.inputs) if array is not None]
         return Features(_traits_of_values(records), np.hstack(arrays).astype(np.float64))
+    return Features(_traits_of_features(records), design_matrix(records))
+
+
+def _traits_of_features(records: Records) -> dict[str, FloatArray]:
     values = np.asarray(records.inputs, dtype=np.float64).reshape(len(records), -1)
-    missing = ~np.isfinite(values)
-    values = np.where(missing, 0, values)
-    traits: dict[str, FloatArray] = dict(zip(_column_names(records, values.shape[1]), values.T, strict=True))
+    missing, traits = ~np.isfinite(values), {}
+    for index, name in enumerate(_column_names(records, values.shape[1])):
+        categories, column = records.schema[index].categories if records.schema else None, values[:, index]
+        if categories is None:
+            traits[name] = np.where(missing[:, index], 0, column)
+            continue
+        codes = np.where(missing[:, index], len(categories), column).astype(int)
+        counts = np.bincount(codes)[: len(categories)]
+        for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]:
+            if counts[code] >= COMMON:
+                traits[f'the share of "{categories[code]}" in {name}'] = codes == code
+        if len(categories) > MOST_CATEGORIES:  # Such as dates, which sort by time, or free text.
+            traits[name] = codes.astype(float)
+            traits[f"the length of {name}"] = np.array([*(len(str(word)) for word in categories), 0.0])[codes]
     if missing.any():
         traits["missing values"] = missing.sum(axis=1).astype(float)
-    return Features(traits, values)
+    return traits
 
 
 def _traits_of_values(records: Records) -> dict[str, FloatArray]:

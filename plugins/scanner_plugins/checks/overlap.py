@@ -9,8 +9,8 @@ ENOUGH_HITS = 10
 
 
 def check(context: CheckContext) -> Difference:
-    truth = context.truth
-    _, copies, counts = np.unique(context.records.fingerprints, return_inverse=True, return_counts=True)
+    truth, leading = context.truth, context.records.fingerprints.copy().view(">u8")[::2].astype(np.uint64)
+    _, copies, counts = np.unique(leading, return_inverse=True, return_counts=True)
     repeated = counts[copies] > 1
     kinds, units = np.unique(copies[repeated], return_inverse=True)[1], truth.units[repeated]
     totals = np.bincount(kinds)

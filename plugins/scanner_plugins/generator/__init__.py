@@ -6,7 +6,7 @@ from pydantic import Field, PositiveInt
 
 import scanner
 from scanner.toolkit.network_options import NetworkOptions
-from scanner.toolkit.sources import SourceOptions
+from scanner.toolkit.sources import SUFFIXES, SourceOptions
 
 
 class GeneratorOptions(NetworkOptions, SourceOptions):
@@ -18,7 +18,9 @@ class GeneratorOptions(NetworkOptions, SourceOptions):
 
 def _accepts(source: Any) -> bool:
     if isinstance(source, str):
-        return source.endswith((".onnx", ".pt2")) or source.startswith(("http://", "https://"))
+        return source.endswith(SUFFIXES) or source.startswith(("http://", "https://"))
+    if hasattr(source, "predict_proba") or hasattr(source, "classes_"):
+        return False
     return callable(source) or hasattr(source, "predict")
 
 
@@ -29,6 +31,7 @@ def scanner_targets() -> list[scanner.TargetSpec]:
             name="generator",
             summary="A model from keys to values: a file, an object, an endpoint, or a built-in network to train.",
             accepts=_accepts,
+            suits=lambda records: records.modality == "values",
             options=GeneratorOptions,
             implementation="scanner_plugins.generator.loading:load",
         )

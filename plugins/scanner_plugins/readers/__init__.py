@@ -10,22 +10,33 @@ import scanner
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 
 
-class ArrayOptions(scanner.Options):
+class LabelOptions(scanner.Options):
+    """A kind of target sets the first two where it can."""
+
+    label_type: Literal["class", "number"] | None = Field(
+        None, description='Whether a label is a "class" or a "number". Default: a number if any has a fraction.'
+    )
+    modality: Literal["features", "outputs"] | None = Field(
+        None, description='"features" keeps inputs that look like images as they are. "outputs" are saved predictions.'
+    )
+    columns: tuple[str, ...] | None = Field(
+        None,
+        min_length=1,
+        description="The columns of a table to read, in the model's order. Default: all, as in the first group.",
+    )
+
+
+class ArrayOptions(LabelOptions):
     label: str | None = Field(None, description='The array that holds the labels. Default: "labels".')
 
 
-class TableOptions(scanner.Options):
+class TableOptions(LabelOptions):
     label: str | None = Field(
         None, description='The column that holds the labels. Default: "label" or "class", or the only other column.'
     )
     image: str | None = Field(None, description="The column of images or their paths. Default: the only such column.")
     root: scanner.RecipePath | None = Field(
         None, description="What the paths are relative to. Default: the table's folder."
-    )
-    columns: tuple[str, ...] | None = Field(
-        None,
-        min_length=1,
-        description="The columns of numbers, in the model's order. Default: all, as in the first group.",
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the cells leave it open.")
     window: int | None = Field(None, ge=1, description="Read it as a series, with this many rows to a record.")
@@ -75,7 +86,11 @@ def _is_file(source: object, *suffixes: str) -> bool:
 
 
 def _is_arrays(source: object) -> bool:
-    return len(source) == 2 if isinstance(source, tuple) else hasattr(source, "ndim") and not hasattr(source, "iloc")
+    return (
+        len(source) == 2
+        if isinstance(source, tuple | list)
+        else hasattr(source, "ndim") and not hasattr(source, "iloc")
+    )
 
 
 @scanner.hookimpl
@@ -96,7 +111,7 @@ def scanner_readers() -> list[scanner.ReaderSpec]:
         ),
         scanner.ReaderSpec(
             name="table",
-            summary="CSV, TSV, xlsx, Parquet or a data frame: images or their paths, numbers, or a series.",
+            summary="CSV, TSV, xlsx, Parquet or a data frame: features, images or their paths, or a series.",
             accepts=lambda source: _is_file(source, *TABLE_SUFFIXES) or hasattr(source, "iloc"),
             options=TableOptions,
             implementation="scanner_plugins.readers.table:read",

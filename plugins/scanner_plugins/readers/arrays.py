@@ -7,47 +7,72 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
-from scanner import Array, Arrays, InputError, Records, encode_labels, suggest
+from scanner import Array, Arrays, InputError, Records, suggest
 from scanner.toolkit.images import as_images
+from scanner.toolkit.tables import find_column
+from scanner.toolkit.tabular import from_frame
 
 from . import ArrayOptions
+from .labelling import labelled
 
 
 def read(source: Any, options: ArrayOptions) -> Records:
     label = (options.label or "labels").casefold()
-    arrays = _load(source) if isinstance(source, Path) else _named(source, label)
-    known = ", ".join(arrays) or "none"
+    is_table = isinstance(source, tuple | list) and isinstance(source[0], pd.DataFrame | pd.Series)
+    if is_table and not _is_values(labels := np.asarray(source[1]), options):
+        frame = pd.DataFrame(source[0]).rename(columns=str)
+        columns = [find_column(frame.columns, name) for name in options.columns or frame.columns]
+        attributes = {name: frame[name].to_numpy() for name in frame.columns}
+        records = from_frame(frame[columns]).but(modality=options.modality or "features", attributes=attributes)
+        return labelled(records, labels, options)
+    arrays = _load(source) if isinstance(source, Path) else _named(source, label, options)
     if "values" in arrays:
         values, keys = (_numbers(arrays.pop(name), name) if name in arrays else None for name in ("values", "keys"))
         assert values is not None
         return Records(values, modality="values", keys=keys, attributes=_attributes(arrays, len(values)))
-    if "images" in arrays:
-        inputs, modality = as_images(arrays.pop("images")), "images"
-    elif "inputs" in arrays:
-        inputs, modality = arrays.pop("inputs"), "features"
-        if inputs.ndim == 0 or inputs.dtype.kind not in "buif":
-            raise InputError(f"the inputs must be an array of numbers with a row per record, not {inputs.dtype}.")
-        if inputs.ndim == 4 or (inputs.ndim == 3 and inputs.dtype == np.uint8):
-            with suppress(InputError):
-                inputs, modality = as_images(inputs), "images"
-    else:
-        raise InputError(f'it has no array named "images", "inputs" or "values". Its arrays: {known}.')
+    records = _inputs(arrays, options)
     if label not in arrays:
         raise InputError(f'it has no array "{label}". Name the labels\' array in data.label. {suggest(label, arrays)}')
     names = arrays.pop("class_names", np.empty(0)) if label == "labels" else np.empty(0)
-    labels, classes = encode_labels(arrays[label], names.ravel().tolist())
-    return Records(inputs, labels, classes, modality, _attributes(arrays, len(inputs)))
+    records = labelled(records, arrays.pop(label), options, names.ravel().tolist())
+    return records.but(attributes=_attributes(arrays, len(records)))
 
 
-def _named(source: Any, label: str) -> Arrays:
-    if not isinstance(source, tuple):
+def _inputs(arrays: Arrays, options: ArrayOptions) -> Records:
+    if "images" in arrays:
+        return Records(as_images(arrays.pop("images")), modality="images")
+    name = next((name for name in ("inputs", "outputs") if name in arrays), None)
+    if name is None:
+        known = ", ".join(arrays) or "none"
+        raise InputError(f'it has no array named "images", "inputs", "outputs" or "values". Its arrays: {known}.')
+    inputs = arrays.pop(name)
+    if inputs.ndim in (1, 2) and inputs.dtype.kind in "OU":
+        return from_frame(pd.DataFrame(inputs).infer_objects()).but(modality=options.modality or "features")
+    if inputs.ndim == 0 or inputs.dtype.kind not in "buif":
+        raise InputError(f"the inputs must be an array of numbers with a row per record, not {inputs.dtype}.")
+    if not options.modality and (inputs.ndim == 4 or (inputs.ndim == 3 and inputs.dtype == np.uint8)):
+        with suppress(InputError):
+            return Records(as_images(inputs), modality="images")
+    return Records(inputs[:, None] if inputs.ndim == 1 else inputs, modality=options.modality or "features")
+
+
+def _named(source: Any, label: str, options: ArrayOptions) -> Arrays:
+    if not isinstance(source, tuple | list):
         return {"values": np.asarray(source)}
-    first, second = map(np.asarray, source)
+    first, second = (part.toarray() if sparse.issparse(part) else np.asarray(part) for part in source)
+    return {"keys": first, "values": second} if _is_values(second, options) else {"inputs": first, label: second}
+
+
+def _is_values(second: Array, options: ArrayOptions) -> bool:
+    """Whether the second of a pair is what a generator gives, and not labels."""
+    if second.ndim < 2 or (second.size == len(second) and options.label_type):
+        return False
     is_one_hot = second.ndim == 2 and np.isin(second, (0, 1)).all() and (second.sum(axis=1) == 1).all()
     is_whole = second.dtype.kind != "f" or (np.nan_to_num(second) % 1 == 0).all()
-    is_label = is_one_hot or (is_whole and second.size == len(second))
-    return {"inputs": first, label: second} if is_label else {"keys": first, "values": second}
+    return not (is_one_hot or (is_whole and second.size == len(second)))
 
 
 def _numbers(array: Array, name: str) -> Array:

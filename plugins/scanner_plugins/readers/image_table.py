@@ -15,7 +15,7 @@ from scanner.toolkit.tables import find_column, is_unnamed
 
 from . import TableOptions
 
-USUAL_LABELS = ("label", "labels", "class", "target")
+USUAL_LABELS = ("label", "labels", "class", "target", "y", "y_true", "true_label")
 
 
 def read_images(frame: pd.DataFrame, source: Path | None, options: TableOptions) -> Records:
@@ -37,7 +37,7 @@ def read_images(frame: pd.DataFrame, source: Path | None, options: TableOptions)
 
     records = load_images([_source(cell, root) for cell in cells], place)
     labels, classes = encode_labels(frame[label].to_numpy(), _declared_classes(source, label))
-    attributes = {name: frame[name].to_numpy() for name in frame.columns if name != image}
+    attributes = {name: frame[name].to_numpy() for name in frame.columns if name not in (image, label)}
     return replace(records, labels=labels, classes=classes, attributes=attributes)
 
 

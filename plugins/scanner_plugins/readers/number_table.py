@@ -3,25 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from scanner import Arrays, FloatArray, InputError, Records, Series, encode_labels, fingerprint
+from scanner import Arrays, FloatArray, InputError, Records, Series, fingerprint
 from scanner.toolkit.numbers import read_numbers
 from scanner.toolkit.series import feature_columns, time_columns, timeline, unit_codes
 from scanner.toolkit.tables import find_column
 
 from . import TableOptions
-from .image_table import USUAL_LABELS
 
 
 def read_rows(frame: pd.DataFrame, options: TableOptions) -> Records:
-    """With a label, features. Without one, values for a generator, whose first `key_length` columns are the key."""
-    usual = [name for name in frame.columns if name.casefold() in USUAL_LABELS and options.key_length is None]
-    label = find_column(frame.columns, options.label) if options.label else next(iter(usual), None)
-    values, columns, notes = _numbers(frame, options, [label] if label else [])
+    """Values for a generator, whose first `key_length` columns are the key."""
+    values, columns, notes = _numbers(frame, options, [])
     attributes: Arrays = {name: frame[name].to_numpy() for name in frame.columns}
     records = Records(values, attributes=attributes, columns=columns, rows=frame.index.to_numpy(), notes=tuple(notes))
-    if label:
-        labels, classes = encode_labels(frame[label].to_numpy())
-        return records.but(labels=labels, classes=classes)
     length, whole = options.key_length or 0, np.isnan(values).sum(axis=1) == 0
     if length >= len(columns):
         raise InputError(f"key_length: a key of {length} columns leaves no value, as there are {len(columns)} in all.")

@@ -1,10 +1,11 @@
 """report.html."""
 
 import json
+from collections.abc import Sequence
 
 import jinja2
 
-from scanner import Report, Result, wording
+from scanner import Estimate, Exposure, Finding, Report, Result, wording
 from scanner.toolkit.scales import column_weights
 
 from . import pictures
@@ -19,6 +20,7 @@ METRICS = {
 }
 OTHER_METRICS = {"auc_gain": "AUC-Gain", "violations": "Violations"}
 MOST_DRAWN = 1000
+MOST_SLICES = 20
 
 
 def render(report: Report) -> str:
@@ -40,7 +42,27 @@ def render(report: Report) -> str:
         overlays=_overlays(report.results[0]) if report.recipe.get("report", {}).get("show_records") else [],
         recipe=json.dumps(report.recipe, indent=2, ensure_ascii=False),
         pictures=pictures,
+        side_by_side=_side_by_side,
+        by_attribute=_by_attribute,
     )
+
+
+def _side_by_side(labels: Sequence[str], rows: Sequence[Finding | Exposure]) -> str:
+    """The AUC of each row, and its TPR where any has one."""
+    panels = {
+        METRICS[name]: ([row.metrics.get(name) for row in rows], guessing)
+        for name, guessing in (("auc", 0.5), ("tpr_at_1pct_fpr", 0.01))
+        if name == "auc" or any(row.metrics.get(name, Estimate()).value is not None for row in rows)
+    }
+    return pictures.dots([label.removeprefix("membership.") for label in labels], panels)
+
+
+def _by_attribute(result: Result) -> list[tuple[str, list[Exposure], int]]:
+    """Each attribute, its most exposed values, and how many more it has."""
+    ranked = sorted(result.exposure, key=lambda one: -(one.metrics.get("auc", Estimate()).value or 0))
+    names = dict.fromkeys(one.attribute for one in result.exposure)
+    rows = {name: [one for one in ranked if one.attribute == name] for name in names}
+    return [(name, own[:MOST_SLICES], len(own[MOST_SLICES:])) for name, own in rows.items()]
 
 
 def _overlays(result: Result) -> list[tuple[int, float, str]]:

@@ -3,7 +3,7 @@
 import base64
 import io
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import matplotlib
@@ -18,6 +18,7 @@ from scanner import Check, Estimate, Finding, FloatArray
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 GREY = "#667085"
 MOST_COLUMNS = 10
+LONGEST_LABEL = 30
 
 
 def roc(findings: Sequence[Finding], non_members: int) -> str:
@@ -112,18 +113,41 @@ def bars(labels: Sequence[str], estimates: Sequence[Estimate], title: str) -> st
         return _data_url(axes)
 
 
+def dots(labels: Sequence[str], panels: Mapping[str, tuple[Sequence[Estimate | None], float]]) -> str:
+    """A row for each label, and a panel for each measure with its estimates and what guessing gets."""
+    labels = [label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…" for label in labels]
+    height, left = 0.75 + 0.25 * len(labels), 0.25
+    with _canvas(9.0, height, left=left, bottom=0.5 / height) as first:
+        places, width = -np.arange(len(labels)), (0.98 - left) / len(panels)
+        for index, (title, (estimates, guessing)) in enumerate(panels.items()):
+            box = (left + index * width, 0.5 / height, width - 0.04, 1 - 0.6 / height)
+            axes = _styled(first.figure.add_axes(box)) if index else first
+            axes.set_position(box)
+            rows = [(one.value, one.low, one.high) if one else (None,) * 3 for one in estimates]
+            values, lows, highs = np.array(rows, dtype=float).T
+            axes.axvline(guessing, color=GREY, linestyle=":", linewidth=1.2)
+            axes.errorbar(values, places, xerr=[values - lows, highs - values], fmt="o", ms=5, color=COLOURS[index])
+            axes.set_yticks(places, [""] * len(labels) if index else labels)
+            axes.set(xlabel=title, ylim=(0.4 - len(labels), 0.6))
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
+        return _data_url(first)
+
+
 @contextmanager
 def _canvas(width: float, height: float, *, left: float, bottom: float) -> Iterator[Axes]:
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "report", "text.parse_math": False})
-        axes = Figure(figsize=(width, height)).add_axes((left, bottom, 0.96 - left, 0.97 - bottom))
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[["left", "bottom"]].set_color(GREY)
-        axes.tick_params(color=GREY, labelsize=9)
-        axes.grid(color="#eaecf0")
-        axes.set_axisbelow(True)
-        yield axes
+        yield _styled(Figure(figsize=(width, height)).add_axes((left, bottom, 0.96 - left, 0.97 - bottom)))
+
+
+def _styled(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(color=GREY, labelsize=9)
+    axes.grid(color="#eaecf0")
+    axes.set_axisbelow(True)
+    return axes
 
 
 def _data_url(axes: Axes) -> str:

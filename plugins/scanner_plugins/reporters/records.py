@@ -1,9 +1,9 @@
 """The files on single records. A sweep has none."""
 
-import csv
 import io
 
 import numpy as np
+import pyarrow.csv
 
 from scanner import BoolArray, IntArray, Report, Result
 
@@ -17,26 +17,24 @@ def violations(result: Result) -> IntArray | None:
     if (tolerance := next(found, records.replicas.tolerance)) is None:
         return None
     order = np.argsort(records.replicas.distances, kind="stable")
-    within: BoolArray = (records.replicas.distances < tolerance) & (records.groups == result.group)
+    within: BoolArray = (records.replicas.distances < tolerance) & (
+        records.groups == records.GROUPS.index(result.group)
+    )
     return order[within[order]]
 
 
-def render_scores(report: Report) -> str | None:
+def render_scores(report: Report) -> bytes | None:
     result = report.results[0]
-    if report.points or (records := result.records) is None:
+    if report.points or result.records is None:
         return None
-    columns = {"group": records.groups, "row": records.rows, "score": records.scores}
-    if not np.isnan(records.p_values).all():
-        columns |= {"p_value": records.p_values, "flagged": records.flagged}
-    if records.replicas:
-        columns["distance"] = records.replicas.distances.astype(float).round(7)
+    frame = result.to_frame()
     if (violating := violations(result)) is not None:
-        columns["violation"] = np.isin(np.arange(len(records.rows)), violating)
-    order = np.lexsort([records.rows, -records.scores, records.groups != result.group])
-    text = io.StringIO()
-    cells = ([cell if cell == cell else "" for cell in column[order].tolist()] for column in columns.values())
-    csv.writer(text).writerows([columns, *zip(*cells, strict=True)])
-    return text.getvalue()
+        frame["violation"] = frame.index.isin(violating)
+    file = io.BytesIO()
+    plain = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+    file.write(f"{','.join(frame.columns)}\n".encode())
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame, preserve_index=False), file, plain)
+    return file.getvalue()
 
 
 def render_violations(report: Report) -> bytes | None:

@@ -10,6 +10,7 @@ def scanner_scorers() -> list[scanner.ScorerSpec]:
             name="auc",
             summary="ROC AUC, with the ROC curve and the scores' histograms.",
             paper="DeLong et al., 1988",
+            by_slice=True,
             implementation="scanner_plugins.scorers.ranking:score",
         ),
         scanner.ScorerSpec(
@@ -21,6 +22,7 @@ def scanner_scorers() -> list[scanner.ScorerSpec]:
             name="tpr",
             summary="The share of members found at 1% and at 0.1% false alarms.",
             paper="Carlini et al., 2022",
+            by_slice=True,
             implementation="scanner_plugins.scorers.low_fpr:score",
         ),
         scanner.ScorerSpec(
@@ -40,7 +42,7 @@ def scanner_scorers() -> list[scanner.ScorerSpec]:
         ),
         scanner.ScorerSpec(
             name="utility",
-            summary="How well the target does its own task, and its gain over a constant answer.",
+            summary="How well the target does its own task, its overfitting gap, and its gain over a constant answer.",
             of_target=True,
             implementation="scanner_plugins.scorers.utility:score",
         ),

@@ -12,7 +12,7 @@ def score(evidence: Evidence, truth: Truth) -> Scores:
         return Scores({"accuracy": balanced_accuracy(evidence.guesses, truth)})
     # The attack set no threshold. One is chosen on half of the units, and measured on the other half.
     sides = (truth.positive, ~truth.positive)
-    units = [np.random.default_rng(0).permutation(np.unique(truth.units[side])) for side in sides]
+    units = [np.random.default_rng(0).permutation(np.flatnonzero(np.bincount(truth.units[side]))) for side in sides]
     if min(map(len, units)) < 2:
         return Scores({"accuracy": Estimate(note="needs at least 2 records or units in each group")})
     fitting = np.isin(truth.units, np.concatenate([side[::2] for side in units]))

@@ -46,6 +46,8 @@ def tpr_at_fpr(scores: FloatArray, truth: Truth, one_in: int) -> Estimate:
 
 def _independent(scores: FloatArray, units: IntArray, cut: float) -> int:
     """Few records pass the cut, too few to show how units hang together. So the ranks get a say too."""
+    if np.bincount(units).max() == 1:
+        return len(units)
     return round(
         min(effective_count(values, units) for values in (stats.rankdata(scores), (scores > cut).astype(float)))
     )

@@ -12,14 +12,25 @@ def score(answers: Answers | Losses, truth: Truth) -> Scores:
         wins = np.sign(answers.constant_losses - answers.losses)
         explained = {"utility": ~truth.positive, "utility_on_tested": truth.positive}
         metrics = {name: variance_explained(answers, truth, side) for name, side in explained.items()}
-        return Scores(metrics | {"gain_over_constant": _mean(wins, truth)})
+        return Scores(metrics | {"gain_over_constant": _mean(wins, truth)} | overfitting_gap(metrics))
     correct = answers.predictions == answers.labels
     metrics = {
         "utility": share(correct[~truth.positive], truth.units[~truth.positive]),
         "utility_on_tested": share(correct[truth.positive], truth.units[truth.positive]),
         "gain_over_constant": gain_over_constant(answers, truth),
     }
-    return Scores(metrics)
+    return Scores(metrics | overfitting_gap(metrics))
+
+
+def overfitting_gap(metrics: dict[str, Estimate]) -> dict[str, Estimate]:
+    """The utility on the tested group less that on the non-members, with Newcombe's (1998) interval."""
+    pair = [metrics[name] for name in ("utility_on_tested", "utility")]
+    seen, unseen = np.array([(one.value, one.low, one.high) for one in pair], dtype=float)
+    if np.isnan([seen, unseen]).any():
+        return {}
+    value = seen[0] - unseen[0]
+    below, above = (np.hypot(seen[0] - seen[side], unseen[0] - unseen[-side]) for side in (1, 2))
+    return {"overfitting_gap": Estimate(value=value, low=value - below, high=value + above)}
 
 
 def gain_over_constant(answers: Answers, truth: Truth) -> Estimate:

@@ -17,7 +17,7 @@ from .contents import PromptFile
 from .options import PATCHES
 from .templates import Layout
 
-FORMAT = 2
+FORMAT = 1
 METADATA_KEY = "model-privacy-scanner"
 
 

@@ -13,6 +13,9 @@ import scanner
 if TYPE_CHECKING:
     import torch
 
+PICKLES = (".pkl", ".pickle", ".joblib")
+SUFFIXES = (".onnx", ".pt2", ".skops", *PICKLES)
+
 
 class HttpOptions(scanner.Options):
     request: dict[str, Any] | list[Any] | str = Field(
@@ -32,7 +35,8 @@ class HttpOptions(scanner.Options):
 
 class SourceOptions(scanner.Options):
     path: scanner.ExistingFile | None = Field(
-        None, description="A .onnx file; or, with --trust-code, a .pt2 file or a module saved by torch.save."
+        None,
+        description="A .onnx or .skops file; or, with --trust-code, a .pt2 file, a pickle or a whole torch module.",
     )
     url: str | None = Field(None, pattern=r"(?i)^https?://", description="An endpoint that takes and gives JSON.")
     python: str | None = Field(
@@ -49,10 +53,19 @@ class SourceOptions(scanner.Options):
 
 @dataclass(frozen=True)
 class Source:
-    call: Callable[[scanner.Array], scanner.Array]
-    """A batch of any length to its outputs."""
+    call: Callable[[Any], scanner.Array]
+    """A batch of any length to its outputs. It is an array, or a data frame for a model that has `columns`."""
     facts: dict[str, str]
     input_shape: tuple[int | None, ...] | None = None
     """Of one input, where the model declares it. None is an axis of any length."""
     with_gradients: Callable[[torch.Tensor], torch.Tensor] | None = None
     endpoint: scanner.Endpoint | None = None
+    classes: tuple[Any, ...] = ()
+    """The class of each output, where a classifier declares them."""
+    columns: tuple[str, ...] = ()
+    """The inputs' names, where the model goes by them."""
+    takes_text: bool = False
+    model: Any = None
+    """The Python object behind it, if there is one."""
+    operators: frozenset[str] = frozenset()
+    """Of an ONNX file."""

@@ -42,7 +42,7 @@ class RetryError(Exception):
 
 def from_url(url: str, options: HttpOptions, records: str) -> Source:
     client = Client(url, options, records)
-    return Source(client, client.facts, endpoint=client)
+    return Source(client, client.facts, endpoint=client, takes_text=True)
 
 
 class Client:

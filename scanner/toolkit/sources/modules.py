@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ Forward = Callable[[torch.Tensor], torch.Tensor]
 def from_module(module: torch.nn.Module, facts: dict[str, str], device: torch.device) -> Source:
     frozen = copy.deepcopy(module).eval().requires_grad_(False).to(device)  # The caller's own stays as it is.
     dtype = next((weight.dtype for weight in frozen.parameters()), torch.float32)
-    return _source(lambda inputs: _first(frozen(inputs)), facts, None, device, dtype)
+    return replace(_source(lambda inputs: _first(frozen(inputs)), facts, None, device, dtype), model=module)
 
 
 def from_exported(path: Path, facts: dict[str, str], device: torch.device) -> Source:
@@ -74,6 +75,7 @@ def _source(
 
     @torch.no_grad()
     def call(inputs: Array) -> Array:
-        return torch.cat([with_gradients(part) for part in torch.tensor(inputs).split(BATCH)]).numpy()
+        batch = torch.tensor(inputs if inputs.dtype.kind == "f" else inputs.astype(float))
+        return torch.cat([with_gradients(part) for part in batch.split(BATCH)]).numpy()
 
     return Source(call, facts, shape, with_gradients)

@@ -1,4 +1,4 @@
-"""From a target's options to its source."""
+"""From a target's options to its source. Each format's library loads only when it is needed."""
 
 import importlib.util
 import pkgutil
@@ -6,19 +6,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
+import joblib
 
 import scanner
 from scanner import InputError, TargetContext
 
-from ..checkpoints import load_checkpoint
-from ..hardware import Hardware
-from . import Source, SourceOptions
-from .modules import from_exported, from_module
+from . import PICKLES, Source, SourceOptions
+from .objects import from_object
 
 
-def open_source(options: SourceOptions, context: TargetContext) -> Source:
+def open_source(options: SourceOptions, context: TargetContext, *, scores: bool = False) -> Source:
+    """With `scores`, a classifier gives its class scores where it could also give labels."""
     if len(options.sources) != 1:
         raise InputError(f"give one of path, url and python, not {' and '.join(options.sources) or 'none'}.")
     if options.url:
@@ -26,45 +24,56 @@ def open_source(options: SourceOptions, context: TargetContext) -> Source:
         from .http import from_url
 
         return from_url(options.url, options.http, context.records.digest)
-    device, path = Hardware.find(options.device).device, options.path
     if options.python:
-        _require_trust(context, f'python = "{options.python}" runs that code')
-        return _from_object(_imported(options.python, context.folder), {"object": options.python}, device)
-    if path is None:
-        return _from_object(options.model, {"object": type(options.model).__name__}, device)
-    if path.suffix.lower() == ".onnx":
+        model, facts = imported(options.python, "python", context), {"object": options.python}
+    elif (path := options.path) is None:
+        model, facts = options.model, {"object": type(options.model).__name__}
+    elif path.suffix.lower() == ".onnx":
         _require("onnx", "onnx", "onnxruntime")
         from .onnx import from_onnx
 
-        return from_onnx(path)
-    facts = {"file": path.name, "sha256": scanner.file_digest(path)}
-    if path.suffix.lower() == ".pt2":
-        _require_trust(context, f"opening {path} can run code, as any .pt2 file can")
-        return from_exported(path, facts, device)
-    loaded = load_checkpoint(path, trust_code=context.trust_code)
-    if not isinstance(loaded, torch.nn.Module):
-        raise InputError(f"{path} holds weights and no model. Export the model to ONNX or .pt2, or use target.python.")
-    return from_module(loaded, facts, device)
+        return from_onnx(path, scores=scores)
+    else:
+        facts = {"file": path.name, "sha256": scanner.file_digest(path)}
+        if path.suffix.lower() == ".pt2":
+            _require_trust(context, f"opening {path} can run code, as any .pt2 file can")
+            from ..hardware import Hardware
+            from .modules import from_exported
+
+            return from_exported(path, facts, Hardware.find(options.device).device)
+        model = _saved_object(path, context)
+    return from_object(model, facts, options.device, scores=scores)
 
 
-def _from_object(model: Any, facts: dict[str, str], device: torch.device) -> Source:
-    if isinstance(model, torch.nn.Module):
-        return from_module(model, facts, device)
-    function = getattr(model, "predict", model)
-    if not callable(function):
-        raise InputError(f"an object of type {type(model).__name__} can neither be called nor predict.")
-    width = getattr(model, "n_features_in_", None)
-    return Source(lambda inputs: np.asarray(function(inputs.copy())), facts, (width,) if width else None)
-
-
-def _imported(name: str, folder: Path) -> Any:
-    sys.path.insert(0, beside := str(folder.absolute()))
+def imported(name: str, key: str, context: TargetContext) -> Any:
+    """What "module:attr" names. The module may lie beside the recipe."""
+    _require_trust(context, f'{key} = "{name}" runs that code')
+    sys.path.insert(0, beside := str(context.folder.absolute()))
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # The user's module may raise anything.
-        raise InputError(f'python: "{name}" cannot be imported. {type(error).__name__}: {error}') from None
+        raise InputError(f'{key}: "{name}" cannot be imported. {type(error).__name__}: {error}') from None
     finally:
         sys.path.remove(beside)
+
+
+def _saved_object(path: Path, context: TargetContext) -> Any:
+    if path.suffix.lower() == ".skops":
+        _require("skops", "skops")
+        from .skops_files import load_skops
+
+        return load_skops(path, trust_code=context.trust_code)
+    if path.suffix.lower() in PICKLES:
+        _require_trust(context, f"opening {path} can run code, as any pickle can")
+        try:
+            return joblib.load(path)
+        except Exception as error:  # Unpickling raises all kinds.
+            raise InputError(f"{path} cannot be read as a pickle. {type(error).__name__}: {error}") from None
+    from ..checkpoints import load_checkpoint
+
+    if not callable(loaded := load_checkpoint(path, trust_code=context.trust_code)):
+        raise InputError(f"{path} holds weights and no model. Export the model to ONNX or .pt2, or use target.python.")
+    return loaded
 
 
 def _require_trust(context: TargetContext, why: str) -> None:

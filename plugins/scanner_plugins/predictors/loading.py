@@ -1,0 +1,87 @@
+"""From `[target]` to a classifier or a regressor, with every mismatch that can be found without an endpoint."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import scanner
+from scanner import InputError, Records, TargetContext
+from scanner.toolkit.sources import Source
+from scanner.toolkit.sources.opening import imported, open_source
+
+from . import methods
+from .feeding import Feed, feed_for
+from .model import Predictor
+from .options import ClassifierOptions, PredictorOptions, TrainingOptions
+from .stand_ins import likeliest
+from .tasks import Classes, Numbers, task_of
+from .training import Blank, Learner, Method
+
+TRIAL_RECORDS = 16
+
+
+class Foreign(Predictor):
+    """Someone else's model."""
+
+    def __init__(self, source: Source, feed: Feed, task: Classes | Numbers, blank: Blank) -> None:
+        super().__init__(lambda records: _asked(source, feed, records), task, source.facts)
+        self.blank = blank
+        if source.endpoint:
+            self.endpoint = source.endpoint
+
+
+def load(context: TargetContext, options: PredictorOptions) -> Predictor:
+    records = context.records
+    classes, form = (options.classes, options.output) if isinstance(options, ClassifierOptions) else (None, "auto")
+    if not options.sources:
+        if options.architecture is None:
+            raise InputError("it has no model. Pass --target, or set path, url, python, or an architecture to train.")
+        return _blanks(None, task_of(records, classes or (), form), options)(context, {})
+    source = open_source(options, context, scores=True)
+    feed = feed_for(source, records, options)
+    if records.labels is not None and not (classes or source.classes or source.endpoint):
+        # Its outputs may be more than the classes that the records happen to have.
+        width = _asked(source, feed, records[:TRIAL_RECORDS])[0].size
+        classes = tuple(range(width)) if width > len(records.classes) and records.classes[0].isdecimal() else None
+    task = task_of(records, classes or source.classes, form)
+    target = Foreign(source, feed, task, _blanks(source, task, options))
+    if not source.endpoint:
+        target.loss(records[:TRIAL_RECORDS])
+    return target
+
+
+def _asked(source: Source, feed: Feed, records: Records) -> Any:
+    try:
+        return source.call(feed(records))
+    except InputError:
+        raise
+    except Exception as error:  # The user's model may raise anything.
+        raise InputError(f"the model fails on these records. {type(error).__name__}: {error!s:.400}") from error
+
+
+def _blanks(source: Source | None, task: Classes | Numbers, options: PredictorOptions) -> Blank:
+    def blank(context: TargetContext, changes: Mapping[str, Any]) -> Learner:
+        kept = {key: getattr(options, key) for key in TrainingOptions.model_fields}
+        another = {"architecture", "train"} & set(changes)  # Which then brings its own settings.
+        training = TrainingOptions.parse(scanner.merge({} if another else kept, changes))
+        records = context.records
+        own = task_of(records, (), "auto") if isinstance(task, Classes) and records.classes != task.names else task
+        if isinstance(own, Classes) and not (training.train and source and not source.classes):
+            own = replace(own, outputs=len(own.names), form="logits")
+        return Learner(_method(source, training, options, context), own, blank)
+
+    return blank
+
+
+def _method(
+    source: Source | None, training: TrainingOptions, options: PredictorOptions, context: TargetContext
+) -> Method:
+    records, function = context.records, training.train
+    if source and function:
+        function = imported(function, "train", context) if isinstance(function, str) else function
+        return methods.by_function(function, source, feed_for(source, records, options), records, options.device)
+    if source and not training.architecture and methods.can_copy(source.model):
+        return methods.copying(source, feed_for(source, records, options), records, training.parameters)
+    architecture = training.architecture or (likeliest(source) if source else options.architecture)
+    assert architecture
+    return methods.built_in(architecture, records, training.parameters)

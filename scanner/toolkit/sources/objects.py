@@ -1,0 +1,35 @@
+"""A Python object as a source: a torch module, an estimator or a function."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from scanner import InputError
+
+from . import Source
+
+
+def from_object(model: Any, facts: dict[str, str], device: str, *, scores: bool = False) -> Source:
+    """With `scores`, an estimator is asked for its class scores, if it has any."""
+    if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):  # Else torch need not load.
+        from ..hardware import Hardware
+        from .modules import from_module
+
+        return from_module(model, facts, Hardware.find(device).device)
+    methods = ("predict_proba", "decision_function", "predict") if scores else ("predict",)
+    function = next((getattr(model, name) for name in methods if hasattr(model, name)), model)
+    if not callable(function):
+        raise InputError(f"an object of type {type(model).__name__} can neither be called nor predict.")
+    width, columns = getattr(model, "n_features_in_", None), list(getattr(model, "feature_names_in_", ()))
+    if columns == [f"Column_{number}" for number in range(len(columns))]:  # LightGBM makes these up for an array.
+        columns = []
+    return Source(
+        lambda inputs: np.asarray(function(inputs.copy())),
+        facts,
+        (width,) if width else None,
+        classes=tuple(np.asarray(getattr(model, "classes_", ()), dtype=object)),
+        columns=tuple(map(str, columns)),
+        takes_text=True,
+        model=model,
+    )
