@@ -200,6 +200,6 @@ def _validated(returned: Evidence | Iterable[Evidence], count: int) -> list[Evid
 
 def _versions() -> dict[str, str]:
     """The scanner's, and those of the numerical libraries that this run has loaded."""
-    loaded = [name for name in ("numpy", "scipy", "torch", "torchvision", "timm") if name in sys.modules]
-    loaded += ["scikit-learn"] * ("sklearn" in sys.modules)
+    modules = ("numpy", "scipy", "sklearn", "torch", "torchvision", "timm")
+    loaded = [name.replace("sklearn", "scikit-learn") for name in modules if name in sys.modules]
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in (DISTRIBUTION, *loaded)}

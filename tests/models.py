@@ -68,7 +68,8 @@ class Parzen:
         return replace(self, parameters=None, classes=context.records.classes, **changes)
 
     def training_seconds(self, size):
-        return size / 100
+        """So dear that a default scan trains one shadow and no references, which keeps the tests quick."""
+        return 400
 
     def train(self, records, jobs):
         TRAINED.extend(jobs)

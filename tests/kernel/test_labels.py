@@ -28,7 +28,7 @@ def test_a_class_that_is_rare_or_missing_from_a_group_stays_aligned():
     members, non_members = (x[lonely], names[y[lonely]]), (x2[y2 != 3], names[y2[y2 != 3]])
     report = scanner.scan(target=Parzen().fit(x, y), members=members, non_members=non_members)
     assert report.results[0].utility.value > 0.9
-    assert len(report.results[0].findings) == 5
+    assert len(report.results[0].findings) == 6
 
 
 def test_numbers_sort_by_value_and_match_numbered_classes_by_name():

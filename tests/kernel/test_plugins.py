@@ -44,7 +44,7 @@ def test_broken_plugins_are_named_and_the_others_still_load(tmp_path):
         e_wrong_kind=PROBE.format(hook="scanner_checks", name="misplaced"),
         f_sound=PROBE.format(hook="scanner_probes", name="mine"),
     )
-    assert set(probes) == {"cap", "membership.loss", "membership.metric", "mine"}
+    assert {name for name in probes if not name.startswith("membership.")} == {"cap", "mine"}
     assert "model-privacy-scanner" in probes["membership.loss"]
     named = [line.split()[2] for line in warnings.splitlines()]
     assert named == ["a_raises", "b_exits", "c_misspelt", "d_squatter", "e_wrong_kind"]

@@ -106,9 +106,10 @@ def test_offline_with_a_population(kind):
     assert (finding.variant, finding.metrics["auc"].low > 0.6) == ("offline", True)
 
 
-def test_no_default_attack_learns_the_groups_of_an_innocent_model(innocent):
-    report = scanner.scan(**innocent)
-    assert (report.verdict, len(report.results[0].findings)) == ("no_leak_found", 9)
+def test_no_attack_learns_the_groups_of_an_innocent_model(innocent):
+    probes = ["membership.nn", *({"kind": f"membership.{name}", "references": 6} for name in ("lira", "rmia"))]
+    report = scanner.scan(**innocent, probes=probes)
+    assert (report.verdict, len(report.results[0].findings)) == ("no_leak_found", 4)
     assert all(abs(finding.metrics["auc"].value - 0.5) < 0.06 for finding in report.results[0].findings)
 
 

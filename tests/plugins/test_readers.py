@@ -21,7 +21,7 @@ LABELS = DIGITS % 3
 
 
 def read(entry, **data):
-    return read_sources(Recipe(data={"members": entry, **data}), Path())["data.members"]
+    return read_sources(Recipe(data={"members": entry, **data}), Path(), {})["data.members"]
 
 
 def content(records):

@@ -18,7 +18,7 @@ MONTHS = pd.date_range("2010-01-01", periods=120, freq="MS")
 
 def read(source, **data):
     data = {"members": source, "window": 12, "key_length": 6} | data
-    return read_sources(Recipe(data={key: value for key, value in data.items() if value is not None}), Path())[
+    return read_sources(Recipe(data={key: value for key, value in data.items() if value is not None}), Path(), {})[
         "data.members"
     ]
 
@@ -87,7 +87,9 @@ def test_what_was_left_out_is_counted():
 
 def test_a_later_table_is_read_by_the_first_ones_columns():
     other = CLEAN[["flow", "time", "load", "temperature"]].rename(columns=str.upper)
-    groups = read_sources(Recipe(data={"members": CLEAN, "non_members": other, "window": 12, "key_length": 6}), Path())
+    groups = read_sources(
+        Recipe(data={"members": CLEAN, "non_members": other, "window": 12, "key_length": 6}), Path(), {}
+    )
     assert groups["data.members"].digest == groups["data.non_members"].digest
 
 

@@ -61,12 +61,14 @@ def sketch(batches: Iterable[FloatArray], seed: int) -> FloatArray:
 
     Whole, the gradients of the paper's 8,000 records would take over 2 GB.
     """
-    rows, projection = [], None
+    rows = []
+    projection: Any = None
     for batch in batches:
         if projection is None:
             generator, size = np.random.default_rng(seed), batch.shape[1]
-            places = (np.arange(size), generator.integers(SKETCH, size=size))
-            projection = sparse.csr_array((generator.choice(np.float32([-1, 1]), size), places), (size, SKETCH))
+            signs = generator.choice([-1, 1], size).astype(np.float32)
+            buckets = generator.integers(SKETCH, size=size)
+            projection = sparse.csr_array((signs, (np.arange(size), buckets)), (size, SKETCH))
         lengths = np.linalg.norm(batch.astype(np.float64), axis=1)
         rows.append(np.column_stack([batch @ projection, np.log(lengths + 1e-30)]))
     return np.concatenate(rows)

@@ -40,9 +40,9 @@ class Side(NamedTuple):
         return cls(counts, means, ((values - means) ** 2 * chosen).sum(axis=0) / (counts - 1).clip(min=1))
 
     def steadied(self, level: FloatArray, pooling: float) -> FloatArray:
-        return ((self.counts - 1) * self.variances + pooling * trend(level, self.variances)) / (
-            self.counts - 1 + pooling
-        )
+        """The variances, drawn towards those of records at a similar level."""
+        weights = (self.counts - 1) / (self.counts - 1 + pooling)
+        return np.asarray(weights * self.variances + (1 - weights) * trend(level, self.variances))
 
 
 def probe(context: ProbeContext, options: ReferenceOptions) -> Iterator[Evidence]:
@@ -68,7 +68,7 @@ def online(losses: FloatArray, references: References, settings: Settings) -> Fl
     usual = trend(middle, gap)
     real = trend(middle, (gap - usual) ** 2 - sum(side.variances / side.counts for side in sides)).clip(min=0)
     gap = (usual + (gap - usual) * real / (real + noise)).clip(min=0)
-    return lead * gap / np.mean(variances, axis=0)
+    return np.asarray(lead * gap / np.mean(variances, axis=0))
 
 
 def offline(losses: FloatArray, references: References, settings: Settings) -> FloatArray:

@@ -39,8 +39,8 @@ def attack(losses: FloatArray, references: References, settings: Settings, *, on
     """
     observed, theirs = (np.exp(-array / settings.temperature) for array in (losses, references.losses))
     unseen = _mean(theirs, ~references.seen, theirs.mean(axis=0))
-    seen = settings.slope * unseen + 1 - settings.slope
-    seen = _mean(theirs, references.seen, seen) if online else seen
+    supposed = settings.slope * unseen + 1 - settings.slope
+    seen = _mean(theirs, references.seen, supposed) if online else supposed
     ratio: FloatArray = np.log(observed + FLOOR) - np.log((seen + unseen) / 2 + FLOOR)
     return ratio
 

@@ -23,7 +23,7 @@ def scanner_targets() -> list[scanner.TargetSpec]:
     return [
         scanner.TargetSpec(
             name="classifier",
-            summary="A scikit-learn estimator, a torch module, a file or an endpoint that predicts a class.",
+            summary="A scikit-learn estimator, a PyTorch module, a file or an endpoint that predicts a class.",
             accepts=lambda source: _accepts(source, "classifier"),
             suits=lambda records: records.labels is not None,
             reads={"modality": "features", "label_type": "class"},

@@ -34,9 +34,10 @@ def feed_for(source: Source, records: Records, options: PredictorOptions) -> Fee
             "Encode them as in its training, or name the model's columns in data.columns."
         )
     shape = _shape(records, source.input_shape)
-    if text and (source.endpoint or source.input_shape):
-        return lambda records: as_frame(records).to_numpy(object, na_value=None if source.endpoint else np.nan)
-    if records.schema and source.takes_text and not (source.endpoint or source.input_shape):
+    if records.schema and (source.endpoint or (text and source.input_shape)):
+        empty: Any = None if source.endpoint else np.nan  # JSON has no NaN.
+        return lambda records: as_frame(records).to_numpy(object, na_value=empty)
+    if records.schema and source.takes_text and not source.input_shape:
         return as_frame  # A function that was handed a table.
     return lambda records: records.inputs.reshape(-1, *shape)
 

@@ -119,7 +119,7 @@ def _plain_numbers(records: Records) -> Array:
         return design_matrix(records)
     from .pictures import resized
 
-    return resized(records, THUMBNAIL, THUMBNAIL).flatten(1).numpy() / 255
+    return (resized(records, THUMBNAIL, THUMBNAIL).flatten(1) / 255).numpy()
 
 
 def _last_step(estimator: Any) -> Any:

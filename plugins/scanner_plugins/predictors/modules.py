@@ -26,5 +26,7 @@ def training_seconds(source: Source, example: Array, size: int, device: str) -> 
     """A guess, as nothing says how long the function trains."""
     with FlopCounterMode(display=False) as counter:
         source.call(example)
-    arithmetic = 3 * size * counter.get_total_flops() / (Hardware.find(device).operations_per_second(torch.float32) / 4)
+    arithmetic = (
+        3 * size * int(counter.get_total_flops()) / (Hardware.find(device).operations_per_second(torch.float32) / 4)
+    )
     return ASSUMED_EPOCHS * (arithmetic + math.ceil(size / ASSUMED_BATCH) * SECONDS_PER_STEP)

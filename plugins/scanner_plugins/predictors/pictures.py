@@ -31,7 +31,9 @@ def picture_feed(source: Source, records: Records, options: PredictorOptions) ->
     def feed(records: Records) -> FloatArray:
         images = resized(records, options.resize or side, side)
         images = (rgb_to_grayscale(images) if len(mean) == 1 else images) / 255
-        array: FloatArray = (images.permute(0, 2, 3, 1).numpy() - np.float32(mean)) / np.float32(std)
+        array: FloatArray = (images.permute(0, 2, 3, 1).numpy() - np.array(mean, np.float32)) / np.array(
+            std, np.float32
+        )
         if len(declared) == 1:
             return array.reshape(len(records), -1)
         return array if channels_last else np.ascontiguousarray(array.transpose(0, 3, 1, 2))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from scanner import Array, Arrays, InputError, Records, suggest
 from scanner.toolkit.images import as_images
@@ -62,7 +61,7 @@ def _inputs(arrays: Arrays, options: ArrayOptions) -> Records:
 def _named(source: Any, label: str, options: ArrayOptions) -> Arrays:
     if not isinstance(source, tuple | list):
         return {"values": np.asarray(source)}
-    first, second = (part.toarray() if sparse.issparse(part) else np.asarray(part) for part in source)
+    first, second = (part.toarray() if hasattr(part, "toarray") else np.asarray(part) for part in source)
     return {"keys": first, "values": second} if _is_values(second, options) else {"inputs": first, label: second}
 
 
