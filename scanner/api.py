@@ -48,6 +48,7 @@ def scan(
     A group is a path, a table, an `(X, y)` pair, a data frame or `Records`. Nothing is written without `out`.
     """
     groups = {"members": members, "non_members": non_members, "suspects": suspects, "population": population}
+    groups = {key: tuple(value) if isinstance(value, list) else value for key, value in groups.items()}
     fields = {f"data.{key}": from_here(value, recipe) for key, value in groups.items()}
     fields |= target_field(target, recipe)
     fields |= {"data.label": label, "data.unit": unit, "shadow": shadow, "gate": gate, "seed": seed, "alpha": alpha}

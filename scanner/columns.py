@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import FloatArray
+from .errors import InputError
 
 
 @dataclass(frozen=True)
@@ -14,21 +15,32 @@ class Column:
     dtype: str
     """As pandas names it. A model may choose its columns by their types."""
     categories: tuple[Any, ...] | None = None
-    """For a column that is not of numbers: its values, into which the inputs index. An empty cell is NaN."""
+    """For a column that is not of numbers: its values, into which the inputs index. An empty cell is NaN.
+    A column that is wholly empty has none."""
+    empty_is_none: bool = False
+    """An encoder tells None from NaN."""
+    padding: str = ""
+    """What stood before each word in its file, which a model may have learnt as part of the word."""
 
 
 NUMBERS = Column("float64")
 
 
-def common_column(columns: Sequence[Column]) -> Column:
+def common_column(name: str, columns: Sequence[Column]) -> Column:
     """Its categories depend on no table's own, which could tell a group, unless all of them declare the same."""
     if len(set(columns)) == 1:
         return columns[0]
-    coded = [column for column in columns if column.categories is not None]
+    coded = [column for column in columns if column.categories]
     if not coded:
         return NUMBERS
-    values = {value for column in coded for value in column.categories or ()}
-    return Column(min(column.dtype for column in coded), in_order(values))
+    if any(column.categories is None for column in columns):
+        raise InputError(f'column "{name}" holds text in one group, and numbers in another.')
+    return Column(
+        min(column.dtype for column in coded),
+        in_order({value for column in coded for value in column.categories or ()}),
+        any(column.empty_is_none for column in columns),
+        max(column.padding for column in columns),
+    )
 
 
 def in_order(values: set[Any]) -> tuple[Any, ...]:

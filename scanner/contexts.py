@@ -143,6 +143,8 @@ class Answers:
 
     predictions: IntArray
     labels: IntArray
+    brier_scores: FloatArray | None = None
+    """The squared distance of each record's probabilities from its label."""
 
 
 @dataclass(frozen=True)

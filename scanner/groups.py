@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import IntArray
 from .columns import NUMBERS, common_column, recoded
 from .contexts import Truth
-from .errors import InputError, Problems, abridge
+from .errors import InputError, Problems
 from .hashing import derive_seed
 from .labels import common_classes, numbers
 from .reading import read_sources
@@ -138,7 +138,8 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
     dtype = min(floats, key=lambda dtype: dtype.itemsize) if floats else np.result_type(*dtypes)
     table = next((records for records in parts.values() if records.schema), None)
     plain = (NUMBERS,) * len(table.schema) if table else ()  # For an array beside a table.
-    schema = tuple(map(common_column, zip(*(records.schema or plain for records in parts.values()), strict=True)))
+    columns = zip(*(records.schema or plain for records in parts.values()), strict=True)
+    schema = tuple(map(common_column, table.columns if table else (), columns))
     problems, aligned = Problems(), {}
     for place, records in parts.items():
         if records.schema not in ((), schema):
@@ -157,10 +158,6 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
 def _kind(records: Records) -> str:
     shape = "" if records.modality == "images" else f" of shape {records.inputs.shape[1:]}"
     labelled = "labelled" if records.labels is not None else "unlabelled" if records.responses is None else "scored"
-    worded = [
-        name.casefold() for name, column in zip(records.columns, records.schema, strict=False) if column.categories
-    ]
-    shape += f" with text in {abridge(worded)}" * bool(worded)
     return f"{labelled} {records.modality}{shape}{'' if records.units is None else ' in units'}"
 
 

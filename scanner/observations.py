@@ -73,7 +73,9 @@ class Observations:
         arrays = {"format": np.array(FORMAT), "log": np.array(log.model_dump_json().encode())}
         arrays |= {name: getattr(self.membership, name) for name in ("groups", "rows", "units")}
         arrays |= {f"slices_{number}": slicing.codes for number, slicing in enumerate(slices.values())}
-        arrays |= vars(self.answers) if self.answers else {}
+        arrays |= (
+            {name: array for name, array in vars(self.answers).items() if array is not None} if self.answers else {}
+        )
         for number, evidence in enumerate(self.evidence):
             arrays[f"scores_{number}"] = evidence.scores
             if evidence.guesses is not None:

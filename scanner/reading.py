@@ -127,4 +127,5 @@ def _with_units(records: Records, column: str) -> Records:
     if column.casefold() not in columns:
         raise InputError(f'there is no column "{column}" for data.unit. {suggest(column, records.attributes)}')
     codes, names = spell(columns[column.casefold()], "unit")
-    return records.but(units=np.array([name.casefold() for name in names], dtype=str)[codes])
+    others = {name: values for name, values in records.attributes.items() if name.casefold() != column.casefold()}
+    return records.but(units=np.array([name.casefold() for name in names], dtype=str)[codes], attributes=others)

@@ -108,7 +108,10 @@ def _at_best_cut(plan: Plan, target: object, log: Log) -> Plan:
 def _answers(target: object, records: Records) -> Answers | Losses | None:
     if isinstance(target, Predicts) and records.labels is not None:
         logger.info("Asking the target about %d records.", len(records))
-        return Answers(target.predict(records).argmax(axis=1), records.labels)
+        errors = np.exp(target.predict(records))
+        predictions = errors.argmax(axis=1)
+        errors[np.arange(len(records)), records.labels] -= 1
+        return Answers(predictions, records.labels, np.einsum("ij,ij->i", errors, errors))
     if isinstance(target, Loss) and isinstance(target, Baseline):
         return Losses(target.loss(records), target.constant_loss(records))
     return None

@@ -63,7 +63,7 @@ def _result(observations: Observations) -> Result:
     if comparable := all(side.any() for side in sides):
         findings = [finding for group in membership.compared for finding in _findings(observations, group, errors)]
         if answers := observations.answers:
-            own = type(answers)(*(array[rows] for array in vars(answers).values()))
+            own = type(answers)(*(array[rows] for array in vars(answers).values() if array is not None))
             target_metrics = _apply_scorers(own, truth, errors).metrics
     exposure = _exposure(observations, errors) if findings else []
     case = Case(

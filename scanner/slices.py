@@ -14,7 +14,7 @@ FEWEST = 20
 """Records of each group in a slice. Fewer measure nothing, and a rare value would name a person in the report."""
 MOST_VALUES = 200
 MOST_BY_DEFAULT = 12
-FEW_NUMBERS = 5
+FEW_NUMBERS, FEW_WORDS = 5, 25
 CLASS = "class"
 
 
@@ -48,7 +48,8 @@ def slicings(groups: Sequence[Records], wanted: Sequence[str] | None) -> dict[st
 
 
 def _is_categorical(column: Array) -> bool:
-    return column.dtype.kind in "OUSb" or len(set(column[:2000].tolist())) <= FEW_NUMBERS
+    """A column of many words may hold people's names."""
+    return len(set(map(str, column[:2000].tolist()))) <= (FEW_WORDS if column.dtype.kind in "OUS" else FEW_NUMBERS)
 
 
 def _by_value(columns: Sequence[Array]) -> Slicing:

@@ -43,6 +43,11 @@ def test_the_example_plugin_finds_a_leak(guilty, register, monkeypatch, tmp_path
     assert scanner.scan(**guilty, probes=["membership.margin"]).verdict == "leak"
 
 
+def test_the_forest_example(capsys):
+    exec(examples("classifiers.md", "python")[0], {})
+    assert capsys.readouterr().out.startswith("LEAK")
+
+
 def test_links_lead_to_files():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     links = [page.parent / link for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]

@@ -48,7 +48,7 @@ def read_table(path: Path, is_value: Callable[[str], bool], *, typed: bool = Fal
             )
         if typed and path.stat().st_size > LARGE and (regular := _regular_table(path, is_value)):
             return regular
-        return _from_rows([cells for _, cells in _text_rows(_decoded(path)[0])], is_value)
+        return _from_text(_decoded(path)[0], is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
 
@@ -106,27 +106,39 @@ def _regular_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.Data
     with suppress(UnicodeError, InputError, pyarrow.ArrowInvalid), path.open(encoding="utf-8-sig", newline="") as file:
         text = "".join(islice(file, LINES_SNIFFED))
         spans, rows = zip(*_text_rows(text), strict=True)
-        head, notes = _from_rows(rows, is_value)
+        head, notes = _from_text(text, is_value)
         if head.empty or len(rows[(first := head.index[0]) - 1]) != len(head.columns):
             return None
         words = [name for name in head.columns if not holds_numbers(head[name])]
-        frame = pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             path,
             pyarrow.csv.ReadOptions(skip_rows=spans[first - 1].start, column_names=list(head.columns)),
             pyarrow.csv.ParseOptions(delimiter=_separator(text), newlines_in_values=True, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(words, "string"), null_values=[""]),
-        ).to_pandas(self_destruct=True, split_blocks=True)
+        )
+        whole = [field.name for field in table.schema if pyarrow.types.is_integer(field.type)]
+        frame = table.to_pandas(self_destruct=True, split_blocks=True)
         frame = frame.set_axis(range(first, first + len(frame))).assign(
             **{n: frame[n].str.strip().array for n in words}
         )
         numbers = frame.drop(columns=words)
         filled = numbers.notna().any(axis=1) | (frame[words] != "").any(axis=1)
-        frame = frame if filled.all() else frame[filled]
+        if not filled.all():
+            frame = frame[filled].astype({name: int for name in whole if frame[name][filled].notna().all()})
         pyarrow.default_memory_pool().release_unused()
         same_words = frame[words].head(len(head)).to_numpy().tolist() == head[words].to_numpy().tolist()
         if same_words and len(numbers.columns) and all(dtype.kind in "if" for dtype in numbers.dtypes):
+            frame.attrs = head.attrs
             return frame, notes
     return None
+
+
+def _from_text(text: str, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
+    """The frame's `attrs["padded"]` says whether a space follows each separator."""
+    frame, notes = _from_rows([cells for _, cells in _text_rows(text)], is_value)
+    last, separator = text.rstrip().rpartition("\n")[2], _separator(text)
+    frame.attrs["padded"] = last.count(separator + " ") >= len(frame.columns) - 1 > 0
+    return frame, notes
 
 
 def _rows(text: str, separator: str, *, strict: bool = False) -> "Reader":

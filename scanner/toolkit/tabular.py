@@ -17,7 +17,7 @@ def from_frame(frame: pd.DataFrame) -> Records:
     """Every column, as it is typed. Text becomes indices into its column's categories."""
     inputs, schema = np.empty(frame.shape), []
     for index, (name, column) in enumerate(frame.items()):
-        if pd.api.types.is_numeric_dtype(column):
+        if pd.api.types.is_numeric_dtype(column) and column.notna().any():
             inputs[:, index] = column.to_numpy(dtype=float, na_value=np.nan)
             schema.append(Column(str(column.dtype)))
             continue
@@ -28,11 +28,11 @@ def from_frame(frame: pd.DataFrame) -> Records:
             raise InputError(f'column "{name}" holds something other than numbers, text or times.') from None
         codes = pd.Index(categories, dtype=object).get_indexer(pd.Index(column, dtype=object))
         inputs[:, index] = np.where(codes < 0, np.nan, codes)
-        schema.append(Column(str(column.dtype), categories))
+        schema.append(Column(str(column.dtype), categories, any(cell is None for cell in column[codes < 0])))
     return Records(inputs, columns=tuple(map(str, frame.columns)), schema=tuple(schema))
 
 
-def as_frame(records: Records, spellings: Mapping[str, str] | None = None) -> pd.DataFrame:
+def as_frame(records: Records, spellings: Mapping[str, str] | None = None, *, padded: bool = False) -> pd.DataFrame:
     """The table again, with its types. A word in `spellings`, as it is or stripped and in lower case, is replaced."""
 
     def spelt(value: Any) -> Any:
@@ -44,10 +44,12 @@ def as_frame(records: Records, spellings: Mapping[str, str] | None = None) -> pd
     for name, column, values in zip(records.columns, records.schema, records.inputs.T, strict=True):
         dtype: Any = column.dtype
         if column.categories is not None:
-            words = [spelt(value) for value in column.categories]
+            words = [spelt(column.padding + word if padded and column.padding else word) for word in column.categories]
             dtype = pd.CategoricalDtype(list(dict.fromkeys(words))) if dtype == "category" else dtype
-            values = np.array([*words, np.nan], dtype=object)[np.nan_to_num(values, nan=-1).astype(int)]
-        columns[name] = pd.Series(values).astype(dtype)
+            values = np.array([*words, None if column.empty_is_none else np.nan], dtype=object)[
+                np.nan_to_num(values, nan=-1).astype(int)
+            ]
+        columns[name] = pd.Series(values, dtype=values.dtype).astype(dtype)
     return pd.DataFrame(columns)
 
 

@@ -35,7 +35,7 @@ def test_the_page_opens_with_the_verdict_and_draws_its_pictures_offline(browser,
     assert page.locator("h1").inner_text() == "Leak found"
     assert page.get_by_text(report.summary).bounding_box()["y"] < 250
     assert page.locator("h2").all_inner_texts()[:2] == ["What this means", "What to do next"]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 7
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 10
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert "needs at least 1,000 non-members" in page.inner_text("main")
 

@@ -71,7 +71,7 @@ def test_the_plotted_curve_lies_on_the_true_one_and_stays_short():
 def test_utility_by_hand():
     answers = Answers(predictions=np.array([0, 1, 1, 0, 0, 0, 0, 2]), labels=np.array([0, 1, 1, 0, 0, 0, 1, 1]))
     values = {name: estimate.value for name, estimate in utility.score(answers, two_groups(4, 4)).metrics.items()}
-    assert values == {"utility": 0.5, "utility_on_tested": 1.0, "gain_over_constant": 0.25}
+    assert values == {"utility": 0.5, "utility_on_tested": 1.0, "gain_over_constant": 0.25, "overfitting_gap": 0.5}
 
 
 def test_precision_at_k_shares_a_tie_and_is_left_out_beyond_the_records():

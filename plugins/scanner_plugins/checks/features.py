@@ -8,8 +8,7 @@ import numpy as np
 from scanner import FloatArray, NotApplicableError, Records
 from scanner.toolkit.tabular import MOST_CATEGORIES, design_matrix
 
-COMMON = 40
-"""A rarer value might be one person's, and a trait's name goes into the report."""
+COMMON = 20
 
 
 @dataclass(frozen=True)
@@ -43,14 +42,14 @@ def _traits_of_features(records: Records) -> dict[str, FloatArray]:
     missing, traits = ~np.isfinite(values), {}
     for index, name in enumerate(_column_names(records, values.shape[1])):
         categories, column = records.schema[index].categories if records.schema else None, values[:, index]
-        if categories is None:
+        if not categories:
             traits[name] = np.where(missing[:, index], 0, column)
             continue
         codes = np.where(missing[:, index], len(categories), column).astype(int)
         counts = np.bincount(codes)[: len(categories)]
-        for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]:
-            if counts[code] >= COMMON:
-                traits[f'the share of "{categories[code]}" in {name}'] = codes == code
+        for rank, code in enumerate(np.argsort(-counts, kind="stable")[:MOST_CATEGORIES], start=1):
+            if counts[code] >= COMMON:  # Not by the value itself, which might be a name and would go into the report.
+                traits[f"the share of a value in {name} (number {rank} by frequency)"] = codes == code
         if len(categories) > MOST_CATEGORIES:  # Such as dates, which sort by time, or free text.
             traits[name] = codes.astype(float)
             traits[f"the length of {name}"] = np.array([*(len(str(word)) for word in categories), 0.0])[codes]

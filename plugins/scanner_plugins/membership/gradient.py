@@ -25,9 +25,12 @@ class Attack(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.branches = nn.ModuleList(nn.Linear(width, WIDTH) for width in BRANCHES)
+        # At full weight, the sketch's many numbers would let it learn the shadow's records by heart.
+        self.weights = torch.where(torch.arange(sum(BRANCHES)) < SKETCH, 1 / SKETCH, 1)
         self.head = nn.Sequential(nn.ReLU(), nn.Linear(len(BRANCHES) * WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
+        features = features * self.weights
         parts = [branch(part) for branch, part in zip(self.branches, features.split(BRANCHES, dim=1), strict=True)]
         log_odds: torch.Tensor = self.head(torch.cat(parts, dim=1))[:, 0]
         return log_odds

@@ -1,5 +1,6 @@
 """From records to the inputs that a model takes: an array, a data frame, or normalised images."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -25,8 +26,9 @@ def feed_for(source: Source, records: Records, options: PredictorOptions) -> Fee
         return picture_feed(source, records, options)
     if records.modality != "features":
         raise InputError("it needs records with labels. Name their column in data.label (--label), or give (X, y).")
+    frame = functools.partial(as_frame, spellings=_spellings(source.model), padded=bool(options.keep_spaces))
     if source.columns:
-        return _by_name(source, records)
+        return _by_name(source, records, frame)
     text = [name for name, column in zip(records.columns, records.schema, strict=False) if column.categories]
     if text and not source.takes_text:
         raise InputError(
@@ -36,26 +38,33 @@ def feed_for(source: Source, records: Records, options: PredictorOptions) -> Fee
     shape = _shape(records, source.input_shape)
     if records.schema and (source.endpoint or (text and source.input_shape)):
         empty: Any = None if source.endpoint else np.nan  # JSON has no NaN.
-        return lambda records: as_frame(records).to_numpy(object, na_value=empty)
+        return lambda records: frame(records).to_numpy(object, na_value=empty)
     if records.schema and source.takes_text and not source.input_shape:
-        return as_frame  # A function that was handed a table.
+        is_documents = len(text) == len(records.columns) == 1  # A vectoriser would take a frame for its one name.
+        return (lambda records: frame(records).iloc[:, 0]) if is_documents else frame
     return lambda records: records.inputs.reshape(-1, *shape)
 
 
-def _by_name(source: Source, records: Records) -> Feed:
+def _by_name(source: Source, records: Records, frame: Feed) -> Feed:
     wanted = list(source.columns)
     if not records.columns:
         _shape(records, (len(wanted),))
         return lambda records: pd.DataFrame(records.inputs.reshape(len(records), -1), columns=wanted)
-    ours = {name.strip().casefold(): name for name in records.columns} | {name: name for name in records.columns}
-    if missing := [name for name in wanted if name not in ours and name.strip().casefold() not in ours]:
+    ours = {_folded(name): name for name in records.columns} | {name: name for name in records.columns}
+    found = {name: own for name in wanted if (own := ours.get(name) or ours.get(_folded(name)))}
+    # A pipeline may drop a column, such as an id, and then does without it. If not, it will say which it lacks.
+    if len(found) < len(wanted) and not hasattr(source.model, "steps"):
         raise InputError(
-            f"the model takes the columns {abridge(missing)}, which are not among those read: "
-            f"{abridge(records.columns)}. Add them to the table, or name them in data.columns."
+            f"the model takes the columns {abridge(name for name in wanted if name not in found)}, which are not among "
+            f"those read: {abridge(records.columns)}. Add them to the table, or name them in data.columns."
         )
-    chosen = [ours.get(name) or ours[name.strip().casefold()] for name in wanted]
-    spellings = _spellings(source.model)
-    return lambda records: as_frame(records, spellings)[chosen].set_axis(wanted, axis=1)
+    chosen = list(found.values())
+    return lambda records: frame(records)[chosen].set_axis(list(found), axis=1)
+
+
+def _folded(name: str) -> str:
+    """LightGBM writes an underscore for a space."""
+    return name.strip().casefold().replace(" ", "_")
 
 
 def _spellings(estimator: object) -> dict[str, str]:

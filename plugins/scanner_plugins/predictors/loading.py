@@ -1,6 +1,6 @@
 """From `[target]` to a classifier or a regressor, with every mismatch that can be found without an endpoint."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,12 +12,14 @@ from scanner.toolkit.sources.opening import imported, open_source
 from . import methods
 from .feeding import Feed, feed_for
 from .model import Predictor
-from .options import ClassifierOptions, PredictorOptions, TrainingOptions
+from .options import ClassifierOptions, Form, PredictorOptions, TrainingOptions
 from .stand_ins import likeliest
 from .tasks import Classes, Numbers, task_of
 from .training import Blank, Learner, Method
 
 TRIAL_RECORDS = 16
+COMPARED_RECORDS = 2000
+LARGEST_LOSS = 10
 
 
 class Foreign(Predictor):
@@ -31,18 +33,42 @@ class Foreign(Predictor):
 
 
 def load(context: TargetContext, options: PredictorOptions) -> Predictor:
-    records = context.records
-    classes, form = (options.classes, options.output) if isinstance(options, ClassifierOptions) else (None, "auto")
     if not options.sources:
         if options.architecture is None:
             raise InputError("it has no model. Pass --target, or set path, url, python, or an architecture to train.")
-        return _blanks(None, task_of(records, classes or (), form), options)(context, {})
+        return _blanks(None, task_of(context.records, *_outputs(options)), options)(context, {})
     source = open_source(options, context, scores=True)
+    if options.keep_spaces is None and any(column.padding for column in context.records.schema):
+        return _with_or_without_spaces(context, options, source)
+    return _foreign(context, options, source)
+
+
+def _with_or_without_spaces(context: TargetContext, options: PredictorOptions, source: Source) -> Predictor:
+    """An encoder that ignores unknown words takes " Private" and "Private" for different ones, and hides the leak."""
+    if source.endpoint:
+        raise InputError(
+            "the table has a space after each separator, and the model may know its words with or without it. "
+            "Set target.keep_spaces to true or false."
+        )
+    losses, faults = {}, []
+    for keep in (False, True):
+        try:
+            target = _foreign(context, options.model_copy(update={"keep_spaces": keep}), source)
+            losses[target] = target.loss(context.records[:COMPARED_RECORDS]).clip(max=LARGEST_LOSS).mean()
+        except InputError as error:
+            faults.append(error)
+    if not losses:
+        raise faults[0]
+    return min(losses, key=losses.__getitem__)
+
+
+def _foreign(context: TargetContext, options: PredictorOptions, source: Source) -> Predictor:
+    records, (classes, form) = context.records, _outputs(options)
     feed = feed_for(source, records, options)
     if records.labels is not None and not (classes or source.classes or source.endpoint):
         # Its outputs may be more than the classes that the records happen to have.
         width = _asked(source, feed, records[:TRIAL_RECORDS])[0].size
-        classes = tuple(range(width)) if width > len(records.classes) and records.classes[0].isdecimal() else None
+        classes = tuple(range(width)) if width > len(records.classes) and records.classes[0].isdecimal() else ()
     task = task_of(records, classes or source.classes, form)
     target = Foreign(source, feed, task, _blanks(source, task, options))
     if not source.endpoint:
@@ -50,9 +76,15 @@ def load(context: TargetContext, options: PredictorOptions) -> Predictor:
     return target
 
 
+def _outputs(options: PredictorOptions) -> tuple[Sequence[object], Form]:
+    return (options.classes or (), options.output) if isinstance(options, ClassifierOptions) else ((), "auto")
+
+
 def _asked(source: Source, feed: Feed, records: Records) -> Any:
     try:
-        return source.call(feed(records))
+        if (outputs := source.call(feed(records))).shape[:1] != (len(records),):
+            raise InputError(f"for {len(records):,} records the model gives outputs of shape {outputs.shape}.")
+        return outputs
     except InputError:
         raise
     except Exception as error:  # The user's model may raise anything.

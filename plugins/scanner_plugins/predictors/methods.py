@@ -1,8 +1,9 @@
 """The three ways to train a predictor: as a copy of an estimator, as a built-in model, or by the user's function."""
 
 import copy
+import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +19,15 @@ from scanner.toolkit.tabular import design_matrix
 
 from .costs import fitting_seconds
 from .feeding import Feed
+from .model import Ask
 from .options import Architecture
 from .stand_ins import stand_in
 from .tasks import Classes, names_of
 from .training import Method
 
 THUMBNAIL = 16
+
+log = logging.getLogger("scanner")
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,17 @@ def copying(source: Source, feed: Feed, records: Records, changes: Mapping[str, 
     blank = _configured(clone(fitted), changes)
     if getattr(_last_step(blank), "early_stopping_rounds", None):  # XGBoost would want a validation set.
         _last_step(blank).set_params(early_stopping_rounds=None, n_estimators=_last_step(fitted).best_iteration + 1)
-    return _from_estimator(blank, feed, source.classes, lambda size: fitting_seconds(fitted, size, records))
+    method = _from_estimator(blank, feed, source.classes, lambda size: fitting_seconds(fitted, size, records))
+    fallback = built_in("forest", records, {})
+
+    def fit(records: Records, seed: int) -> Ask:
+        try:
+            return method.fit(records, seed)
+        except ValueError as error:  # Such as a class too rare in this half for its cross-validation.
+            log.warning("A copy of the target could not be trained, so a forest stands in for it. %s", error)
+            return fallback.fit(records, seed)
+
+    return method if changes else replace(method, fit=fit)
 
 
 def built_in(architecture: Architecture, records: Records, changes: Mapping[str, Any]) -> Method:

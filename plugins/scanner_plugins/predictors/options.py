@@ -31,6 +31,11 @@ class TrainingOptions(scanner.Options):
 
 
 class PredictorOptions(TrainingOptions, SourceOptions):
+    keep_spaces: bool | None = Field(
+        None,
+        description="For a file with a space after each separator: whether the model learnt its words with that space. "
+        "Default: whichever fits the records better.",
+    )
     image_size: int | None = Field(
         None, ge=1, le=2048, description="For images: the side that the model takes. Default: its own, or theirs."
     )

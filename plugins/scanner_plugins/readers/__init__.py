@@ -86,11 +86,7 @@ def _is_file(source: object, *suffixes: str) -> bool:
 
 
 def _is_arrays(source: object) -> bool:
-    return (
-        len(source) == 2
-        if isinstance(source, tuple | list)
-        else hasattr(source, "ndim") and not hasattr(source, "iloc")
-    )
+    return len(source) == 2 if isinstance(source, tuple) else hasattr(source, "ndim") and not hasattr(source, "iloc")
 
 
 @scanner.hookimpl

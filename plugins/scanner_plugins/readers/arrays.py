@@ -20,7 +20,7 @@ from .labelling import labelled
 
 def read(source: Any, options: ArrayOptions) -> Records:
     label = (options.label or "labels").casefold()
-    is_table = isinstance(source, tuple | list) and isinstance(source[0], pd.DataFrame | pd.Series)
+    is_table = isinstance(source, tuple) and isinstance(source[0], pd.DataFrame | pd.Series)
     if is_table and not _is_values(labels := np.asarray(source[1]), options):
         frame = pd.DataFrame(source[0]).rename(columns=str)
         columns = [find_column(frame.columns, name) for name in options.columns or frame.columns]
@@ -59,7 +59,7 @@ def _inputs(arrays: Arrays, options: ArrayOptions) -> Records:
 
 
 def _named(source: Any, label: str, options: ArrayOptions) -> Arrays:
-    if not isinstance(source, tuple | list):
+    if not isinstance(source, tuple):
         return {"values": np.asarray(source)}
     first, second = (part.toarray() if hasattr(part, "toarray") else np.asarray(part) for part in source)
     return {"keys": first, "values": second} if _is_values(second, options) else {"inputs": first, label: second}

@@ -26,7 +26,7 @@ def roc(findings: Sequence[Finding], non_members: int) -> str:
     floor = min(0.1, 1 / non_members)
     with _canvas(5.0, 3.9, left=0.15, bottom=0.13) as axes:
         axes.plot([floor, 1], [floor, 1], color=GREY, linestyle=":", linewidth=1.2, label="guessing")
-        for index, finding in enumerate(findings):
+        for index, finding in enumerate(_few(findings)):
             fpr, tpr = (np.array(finding.plots["roc"][rate]) for rate in ("fpr", "tpr"))
             # A tie is a jump, and no threshold reaches the points between its ends.
             style = "-" if index < len(COLOURS) else "--"
@@ -39,8 +39,16 @@ def roc(findings: Sequence[Finding], non_members: int) -> str:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:g}%"))
             axis.set_minor_locator(NullLocator())
-        axes.legend(loc="lower right", frameon=False, fontsize=8.5, handlelength=1.4, labelspacing=0.3)
+        axes.legend(loc="lower right", edgecolor="none", fontsize=8.5, handlelength=1.4, labelspacing=0.3)
         return _data_url(axes)
+
+
+def _few(findings: Sequence[Finding]) -> Sequence[Finding]:
+    """Where the curves would outnumber the colours, each probe's best."""
+    if len(findings) <= len(COLOURS):
+        return findings
+    ranked = sorted(findings, key=lambda finding: finding.metrics.get("auc", Estimate()).value or 0, reverse=True)
+    return [next(one for one in ranked if one.probe == probe) for probe in dict.fromkeys(one.probe for one in ranked)]
 
 
 def histogram(finding: Finding, *, small: bool = False) -> str:
@@ -59,7 +67,7 @@ def gains(findings: Sequence[Finding], share: float) -> str:
     with _canvas(5.0, 3.9, left=0.15, bottom=0.13) as axes:
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1.2, label="guessing")
         axes.plot([0, share, 1], [0, 1, 1], color=GREY, linewidth=0.8, label="perfect")
-        for finding, colour in zip(findings, itertools.cycle(COLOURS)):
+        for finding, colour in zip(_few(findings), itertools.cycle(COLOURS)):
             curve, label = finding.plots["gains"], finding.name.removeprefix("membership.")
             axes.plot(curve["examined"], curve["found"], color=colour, linewidth=1.5, label=label)
         axes.set(

@@ -29,7 +29,9 @@ def roc(positives: FloatArray, negatives: FloatArray) -> dict[str, list[float]]:
 
 def histogram(positives: FloatArray, negatives: FloatArray) -> dict[str, list[float]]:
     """Shares of each group. The outer bins also hold the outliers beyond them."""
-    low, high = np.quantile(np.concatenate([positives, negatives]), [0.005, 0.995])
+    low, lower, upper, high = np.quantile(np.concatenate([positives, negatives]), [0.005, 0.05, 0.95, 0.995])
+    if reach := (upper - lower) / 2:
+        low, high = max(low, lower - reach), min(high, upper + reach)
     margin = 0 if high - low > 1e-9 * max(1, abs(high)) else max(0.5, abs(high) / 100)
     edges = np.linspace(low - margin, high + margin, BINS + 1)
     shares = {

@@ -34,10 +34,17 @@ def overfitting_gap(metrics: dict[str, Estimate]) -> dict[str, Estimate]:
 
 
 def gain_over_constant(answers: Answers, truth: Truth) -> Estimate:
-    """Accuracy on both groups, less that of always answering with the most common class."""
-    constant = np.bincount(answers.labels).argmax()
-    gains = (answers.predictions == answers.labels).astype(float) - (answers.labels == constant)
-    return _mean(gains, truth)
+    """The surest gain, on both groups, over the best constant answer: in accuracy, balanced accuracy or Brier score.
+
+    Where one class is rare, a sound model may be no more accurate than always answering with the other.
+    """
+    labels, correct = answers.labels, (answers.predictions == answers.labels).astype(float)
+    shares = np.bincount(labels) / len(labels)
+    classes = np.count_nonzero(shares)
+    gains = [correct - (labels == shares.argmax()), (correct - 1 / classes) / (classes * shares[labels])]
+    if answers.brier_scores is not None:
+        gains.append((1 - 2 * shares[labels] + shares @ shares - answers.brier_scores) / 2)
+    return max((_mean(each, truth) for each in gains), key=lambda gain: gain.low or 0)
 
 
 def variance_explained(answers: Losses, truth: Truth, side: BoolArray) -> Estimate:

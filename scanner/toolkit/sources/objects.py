@@ -1,5 +1,6 @@
 """A Python object as a source: a torch module, an estimator or a function."""
 
+import copy
 import sys
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from scanner import InputError
 
+from ..estimators import parts
 from . import Source
 
 
@@ -17,6 +19,10 @@ def from_object(model: Any, facts: dict[str, str], device: str, *, scores: bool 
         from .modules import from_module
 
         return from_module(model, facts, Hardware.find(device).device)
+    if scores and any(map(_scores_pairs, parts(model))):
+        model = copy.deepcopy(model)
+        for part in filter(_scores_pairs, parts(model)):
+            vars(part)["decision_function_shape"] = "ovr"
     methods = ("predict_proba", "decision_function", "predict") if scores else ("predict",)
     function = next((getattr(model, name) for name in methods if hasattr(model, name)), model)
     if not callable(function):
@@ -33,3 +39,8 @@ def from_object(model: Any, facts: dict[str, str], device: str, *, scores: bool 
         takes_text=True,
         model=model,
     )
+
+
+def _scores_pairs(part: object) -> bool:
+    """An SVM may give a score for each pair of classes, which would pass for one for each class."""
+    return getattr(part, "__dict__", {}).get("decision_function_shape") == "ovo"

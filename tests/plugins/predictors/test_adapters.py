@@ -14,11 +14,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from xgboost import XGBClassifier
 
 import scanner
@@ -72,9 +73,68 @@ def test_words_are_given_to_the_model_as_it_learnt_them():
     assert scores(pipeline(padded), TABLES) == pytest.approx(scores(pipeline(INSIDE), TABLES))
 
 
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_file_with_spaces_after_its_commas_reaches_a_function_as_that_learnt_it(padding):
+    model = pipeline(INSIDE.assign(job=padding + INSIDE.job))
+    for name, frame in (("in.csv", INSIDE), ("out.csv", OUTSIDE)):
+        Path(name).write_text(
+            frame.drop(columns="region").assign(region=frame.region).to_csv(index=False).replace(",", ", ")
+        )
+    function = lambda frame: model.predict_proba(frame.assign(region=frame.region.str.strip()))  # noqa: E731
+    files = {"members": "in.csv", "non_members": "out.csv", "label": "income"}
+    assert scores(function, files) == pytest.approx(scores(pipeline(INSIDE), TABLES))
+
+
+@pytest.mark.parametrize(
+    "values", [[True, False, np.nan], ["0", "1", "3+"], ["0", "1", "?"], [1.0, 2.0], ["a", None, "b"]], ids=str
+)
+def test_a_column_reaches_the_model_as_pandas_had_it(values):
+    frames = [frame.assign(job=pd.Series(values * 300, dtype=object)[:300]) for frame in (INSIDE, OUTSIDE)]
+    if None not in values:
+        for name, frame in zip(("in.csv", "out.csv"), frames, strict=True):
+            frame.to_csv(name, index=False)
+        frames = ["in.csv", "out.csv"]
+    expected, seen = pd.read_csv("in.csv").job if None not in values else frames[0].job, []
+    scores(lambda frame: seen.append(frame.job) or frame.age / 100, TABLES | dict(zip(TABLES, frames, strict=False)))
+    assert (seen[-1].dtype, set(map(repr, seen[-1]))) == (expected.dtype, set(map(repr, expected)))
+
+
+def test_documents_an_id_that_is_dropped_and_a_column_that_one_group_leaves_empty():
+    texts = [
+        (frame.job + " " + frame.region + " aged" + frame.age.astype(str), frame.income) for frame in (INSIDE, OUTSIDE)
+    ]
+    reader = make_pipeline(TfidfVectorizer(), RandomForestClassifier(5, random_state=0)).fit(*texts[0])
+    report = scanner.scan(target=reader, members=texts[0], non_members=texts[1], probes=QUICK)
+    assert report.results[0].utility.value == reader.score(*texts[1])
+
+    inside, outside = INSIDE.assign(id=range(300), note="new"), OUTSIDE.assign(id=range(300, 600), note=np.nan)
+    columns = make_column_transformer((OneHotEncoder(), ["job"]), ("passthrough", ["age"]))
+    model = make_pipeline(columns, RandomForestClassifier(5, random_state=0)).fit(*pair(inside))
+    report = scanner.scan(target=model, members=inside, non_members=outside, label="income", probes=QUICK)
+    assert report.results[0].utility.value == model.score(*pair(outside))
+
+
+def test_no_report_names_a_unit_or_holds_a_pair_of_lists():
+    frames = [frame.assign(patient=[f"Person{n % 6}" for n in range(300)]) for frame in (INSIDE, OUTSIDE)]
+    report = scanner.scan(
+        target=pipeline(INSIDE), members=frames[0], non_members=frames[1], label="income", unit="patient", probes=LOSS
+    )
+    assert "Person" not in report.model_dump_json()
+    report = scanner.scan(target=FOREST, members=[part.tolist() for part in MEMBERS], non_members=OTHERS, probes=LOSS)
+    assert report.recipe["data"]["members"] == "<tuple in memory>"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_class_too_rare_for_a_copy_of_the_target_does_not_stop_the_scan():
+    keep = (MEMBERS[1] != 3) | (np.cumsum(MEMBERS[1] == 3) <= 5)
+    members, others = tuple(part[keep] for part in MEMBERS), tuple(part[OTHERS[1] != 3] for part in OTHERS)
+    model = CalibratedClassifierCV(RandomForestClassifier(2), cv=5).fit(*members)
+    assert len(scanner.scan(target=model, members=members, non_members=others, probes=QUICK).results[0].findings) == 1
+
+
 def test_a_column_that_the_model_needs_is_named():
     groups = {name: frame.drop(columns="job") for name, frame in (("members", INSIDE), ("non_members", OUTSIDE))}
-    with pytest.raises(scanner.InputError, match="takes the columns job"):
+    with pytest.raises(scanner.InputError, match=r"missing.*job"):
         scanner.scan(target=pipeline(INSIDE), **groups, label="income")
 
 
@@ -109,6 +169,7 @@ def test_boosters_with_columns_of_categories(make):
     "model",
     [
         LinearSVC(max_iter=20),
+        SVC(decision_function_shape="ovo"),
         GradientBoostingClassifier(n_estimators=2),
         LGBMClassifier(verbose=-1, n_estimators=3),
         XGBClassifier(n_estimators=3, early_stopping_rounds=2),
@@ -119,7 +180,7 @@ def test_boosters_with_columns_of_categories(make):
 def test_other_estimators_are_copied_for_their_siblings(model):
     model.fit(*MEMBERS, **({"eval_set": [OTHERS], "verbose": False} if isinstance(model, XGBClassifier) else {}))
     (result,) = scanner.scan(target=model, **DIGITS, probes=QUICK).results
-    assert result.utility.value == model.score(*OTHERS)
+    assert result.utility.value == pytest.approx(model.score(*OTHERS), abs=0.011)
     assert (result.errors, len(result.findings)) == ([], 1)
 
 

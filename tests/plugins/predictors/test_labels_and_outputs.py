@@ -178,7 +178,27 @@ def test_saved_numbers_are_a_regressors():
     assert auc_of(scan({"kind": "outputs"}, *frames)) == pytest.approx(expected)
 
 
-def test_saved_columns_that_could_be_anything_are_asked_for():
-    frames = [pd.DataFrame({"a": x[:, 5], "b": x[:, 6], "c": x[:, 7], "label": y}) for x, y in BINARY]
+def test_saved_columns_may_start_with_their_class():
+    frames = [
+        pd.DataFrame(LINEAR.predict_proba(x)[:, ::-1], columns=["yes_prob", "no_prob"]).assign(
+            y=np.where(y, "yes", "no")
+        )
+        for x, y in BINARY
+    ]
+    assert auc_of(scan({"kind": "outputs"}, *frames)) == pytest.approx(auc_of(scan(LINEAR, *BINARY)))
+
+
+@pytest.mark.parametrize("shift", [0, 1.7])
+def test_a_sound_model_of_a_rare_class_does_not_look_misconfigured(shift):
+    generator = np.random.default_rng(0)
+    logits = generator.normal(-1.7, 0.7, (2, 1000))
+    labels = generator.random(logits.shape) < special.expit(logits)
+    groups = zip(special.expit(logits + shift), labels, strict=True)
+    assert scan({"kind": "outputs"}, *groups).verdict == "no_leak_found"
+
+
+@pytest.mark.parametrize("other", ["customer_id", "y_pred"])
+def test_saved_columns_that_could_be_anything_are_asked_for(other):
+    frames = [pd.DataFrame({"prob": LINEAR.predict_proba(x)[:, 1], other: x[:, 6], "label": y}) for x, y in BINARY]
     with pytest.raises(scanner.InputError, match=r"data\.columns"):
         scan({"kind": "outputs"}, *frames)

@@ -40,6 +40,15 @@ def prompt():
     return fitted(small_prompt(records, training={"epochs": 25, "batch_size": 50, "precision": "auto"}), records)
 
 
+def test_the_gradient_attack_learns_from_a_shadow_and_catches_the_prompt(prompt):
+    (members,) = digit_groups(200, images=True)
+    groups = {"members": members, "non_members": FIRST, "population": SECOND}
+    probe = {"kind": "membership.gradient", "learning_rates": [1e-3, 1e-9], "epochs": 40}
+    (finding,) = scanner.scan(target=prompt, **groups, probes=[probe]).results[0].findings
+    assert finding.metrics["auc"].low > 0.5
+    assert finding.facts == {"learning_rate": 1e-3}
+
+
 @pytest.fixture
 def prompt_recipe():
     for name, (images, labels) in zip(("in", "out"), digit_groups(64, 64, images=True), strict=True):
