@@ -15,8 +15,8 @@ def read_cifar(path):
         return scanner.Records(file["images"], *scanner.encode_labels(file["labels"]), "images")
 
 
-def untrained_prompt(records, backbone, size, **training):
+def untrained_prompt(records, backbone, size, device="cpu", **training):
     spec = scanner.plugins().get(scanner.TargetSpec, "visual-prompt")
-    options = {"backbone": backbone, "image_size": size, "prompt_size": FRAMES[size], "device": "cpu"}
+    options = {"backbone": backbone, "image_size": size, "prompt_size": FRAMES[size], "device": device}
     options |= {"mean": IMAGENET_MEAN, "std": IMAGENET_STD, "training": {"warmup_steps": 0, **training}}
     return spec.load()(scanner.TargetContext(records), spec.options.parse(options))

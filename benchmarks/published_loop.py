@@ -6,7 +6,6 @@ weights. It gets its images already resized and normalised, and neither validate
 
 import math
 
-import numpy as np
 import timm
 import torch
 from PIL import Image
@@ -24,22 +23,26 @@ def prepare(images, size):
 
 
 class PublishedLoop:
-    def __init__(self, backbone, size, frame, classes):
-        self.network = timm.create_model(backbone, pretrained=True).eval()
+    def __init__(self, backbone, size, frame, classes, device="cpu"):
+        self.network = timm.create_model(backbone, pretrained=True).eval().to(device)
         self.mask = torch.ones(size, size, dtype=torch.bool)
         self.mask[frame:-frame, frame:-frame] = False
         self.classes = classes
 
     def train(self, images, labels, batches, start, learning_rate=40.0):
         """`start` is the first prompt, [3, cells]. There is no warm-up. Returns the last prompt."""
-        prompt = start.clone().requires_grad_()
+        device = images.device
+        prompt, cells = start.to(device, copy=True).requires_grad_(), self.mask.flatten().nonzero()[:, 0].to(device)
+        labels, batches = (
+            torch.tensor(labels, dtype=torch.int64, device=device),
+            [torch.tensor(b).to(device) for b in batches],
+        )
         optimizer = torch.optim.SGD([prompt], lr=learning_rate, momentum=0.9)
         for step, rows in enumerate(batches):
             optimizer.param_groups[0]["lr"] = learning_rate * (1 + math.cos(math.pi * step / len(batches))) / 2
-            canvas = torch.zeros(3, *self.mask.shape)
-            canvas[:, self.mask] = prompt
+            canvas = prompt.new_zeros(3, self.mask.numel()).index_copy(1, cells, prompt).view(3, *self.mask.shape)
             logits = self.network(images[rows] + canvas)[:, : self.classes]
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(logits, torch.tensor(labels[rows], dtype=torch.int64)).backward()
+            torch.nn.functional.cross_entropy(logits, labels[rows]).backward()
             optimizer.step()
-        return np.array(prompt.detach())
+        return prompt.detach().cpu().numpy()
