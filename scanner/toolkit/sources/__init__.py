@@ -44,7 +44,11 @@ class SourceOptions(scanner.Options):
     )
     model: Any = Field(None, description="From Python: a torch module, a function of arrays, or an estimator.")
     http: HttpOptions = Field(default_factory=HttpOptions)
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description='"cpu", "cuda", "cuda:1" or "auto".')
+    device: str = Field(
+        "auto",
+        pattern=r"^(auto|cpu|cuda(:\d+)?)$",
+        description='"cpu", "cuda" or "cuda:1". "auto" leaves a torch module where it is, and otherwise prefers a GPU.',
+    )
 
     @property
     def sources(self) -> list[str]:

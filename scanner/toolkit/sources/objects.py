@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,9 @@ def from_object(model: Any, facts: dict[str, str], device: str, *, scores: bool 
         from ..hardware import Hardware
         from .modules import from_module
 
-        return from_module(model, facts, Hardware.find(device).device)
+        # "auto" leaves it where it is: tensors that are neither parameters nor buffers would not move with it.
+        here = next((str(tensor.device) for tensor in chain(model.parameters(), model.buffers())), "cpu")
+        return from_module(model, facts, Hardware.find(here if device == "auto" else device).device)
     if scores and any(map(_scores_pairs, parts(model))):
         model = copy.deepcopy(model)
         for part in filter(_scores_pairs, parts(model)):

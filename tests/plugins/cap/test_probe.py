@@ -33,7 +33,7 @@ def test_a_guilty_model_is_caught_and_its_violations_are_saved_with_their_prompt
         assert guilty.ask(saved["prompts"]) == pytest.approx(saved["outputs"], rel=1e-4)
         assert saved["distances"].max() < report.results[0].findings[0].facts["tolerance"]
     rows = list(csv.DictReader(Path("run/records.csv").read_text().splitlines()))
-    assert sum(row["flagged"] == "True" for row in rows) == report.results[0].shortlist.count > 200
+    assert sum(row["flagged"] == "true" for row in rows) == report.results[0].shortlist.count > 200
     assert all(Path("run", name).stat().st_mode & 0o077 == 0 for name in ("records.csv", "violations.npz"))
     assert "An output over its original" not in Path("run/report.html").read_text()
 
