@@ -1,8 +1,9 @@
 """Whether one group is simply easier. Label errors among the non-members would pass for a leak."""
 
 import numpy as np
+from scipy import stats
 
-from scanner import CheckContext, Difference, FloatArray, IntArray, NotApplicableError, Truth, ranking_p_value, wording
+from scanner import CheckContext, Difference, FloatArray, IntArray, NotApplicableError, permutation_p_value, wording
 from scanner.toolkit.intervals import auc
 from scanner.toolkit.scales import mean_squares
 
@@ -38,12 +39,12 @@ def check(context: CheckContext) -> Difference:
         goals = (labels[:, None] == np.arange(len(records.classes))).astype(np.float32)
     else:
         goals = standardised(np.concatenate([np.asarray(part.responses) for part in parts])[:, None])
-    penalty = float(vectors.shape[1]) if records.keys is None else 1.0
-    if features.raw and records.keys is None:  # Classes of raw inputs need a curved boundary.
+    views = [(vectors, float(vectors.shape[1]) if records.keys is None else 1.0)]
+    if features.raw and records.keys is None:  # Classes of raw inputs may need a curved boundary too.
         kernel = Nystroem(
             n_components=min(LANDMARKS, len(vectors)), gamma=0.5 / vectors.shape[1], random_state=context.seed
         )
-        vectors, penalty = kernel.fit_transform(vectors), 0.1
+        views.append((kernel.fit_transform(vectors), 0.1))
 
     ease = np.empty(len(records))
     for fold in range(FOLDS):
@@ -51,12 +52,14 @@ def check(context: CheckContext) -> Difference:
             generator.permutation(np.flatnonzero(folds != fold))[:MOST_FITTED],
             np.flatnonzero(folds == fold),
         )
-        outputs = Ridge(alpha=penalty).fit(vectors[fitting], goals[fitting]).predict(vectors[scored])
-        outputs = outputs.reshape(len(scored), -1)
+        each = [Ridge(penalty).fit(view[fitting], goals[fitting]).predict(view[scored]) for view, penalty in views]
+        outputs = np.mean(each, axis=0).reshape(len(scored), -1)
         ease[scored] = margins(outputs, labels[scored]) if has_classes else -mean_squares(outputs - goals[scored])
 
-    # Harder non-members would fake a leak, and harder members would hide one. Label errors sit at the hard end.
-    easier, harder = ranking_p_value(-ease, Truth(~truth.positive, truth.units)), ranking_p_value(-ease, truth)
+    # Harder non-members would fake a leak, and harder members would hide one.
+    # Label errors sit at the hard end, which the logarithm of the rank stretches (Savage scores).
+    hardness = -np.log(stats.rankdata(ease) / (len(ease) + 1))
+    easier, harder = permutation_p_value(-hardness, truth), permutation_p_value(hardness, truth)
     estimate = auc(ease, truth)
     detail = (
         f"A model that did not see them finds the non-members {'harder' if easier <= harder else 'easier'}: "
