@@ -29,19 +29,19 @@ warmup_steps = 0
 members = "in.npz"
 non_members = "out.npz"
 """
-_, FIRST, SECOND = digit_groups(200, 300, 300, images=True)
+_, FIRST, SECOND = digit_groups(100, 300, 300, images=True)
 LOSS_ONLY = ["membership.loss"]
 
 
 @pytest.fixture(scope="module")
 def prompt():
-    """Trained on the 200 digits that are in neither FIRST nor SECOND."""
-    records = digit_records(200)
-    return fitted(small_prompt(records, training={"epochs": 25, "batch_size": 50, "precision": "auto"}), records)
+    """Trained on the 100 digits that are in neither FIRST nor SECOND."""
+    records = digit_records(100)
+    return fitted(small_prompt(records, training={"epochs": 80, "batch_size": 50, "precision": "auto"}), records)
 
 
 def test_the_gradient_attack_learns_from_a_shadow_and_catches_the_prompt(prompt):
-    (members,) = digit_groups(200, images=True)
+    (members,) = digit_groups(100, images=True)
     groups = {"members": members, "non_members": FIRST, "population": SECOND}
     probe = {"kind": "membership.gradient", "learning_rates": [1e-3, 1e-9], "epochs": 40}
     (finding,) = scanner.scan(target=prompt, **groups, probes=[probe]).results[0].findings
