@@ -3,7 +3,7 @@
 torch adds a convolution's bias in a kernel of its own. With the ReLU's, that takes longer than the convolution.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -18,11 +18,9 @@ class Rectified(nn.Module):
         self.convolution = convolution
 
     def forward(self, input: torch.Tensor, shortcut: torch.Tensor | None = None) -> torch.Tensor:
-        output: torch.Tensor
         if input.is_cuda and input.dtype == torch.bfloat16:
-            output = _OneKernel.apply(input, shortcut, self.convolution)
-            return output
-        output = self.convolution(input)
+            return cast(torch.Tensor, _OneKernel.apply(input, shortcut, self.convolution))
+        output: torch.Tensor = self.convolution(input)
         return (output if shortcut is None else output.add_(shortcut.view(output.shape))).relu_()
 
 
@@ -57,7 +55,8 @@ class Widened(nn.Module):
         self.geometry = (convolution.stride, convolution.padding)
         weight = functional.pad(convolution.weight, (0, 0, 0, 0, 0, 1))
         if convolution.bias is not None:
-            weight[:, 3, *convolution.padding] = convolution.bias  # This tap never falls in the padding.
+            row, column = convolution.padding
+            weight[:, 3, row, column] = convolution.bias  # This tap never falls in the padding.
         self.weight = nn.Parameter(weight.contiguous(memory_format=torch.channels_last), requires_grad=False)
 
     @staticmethod

@@ -73,7 +73,7 @@ def test_a_checkpoint_that_scores_far_below_its_own_claim_looks_misconfigured(pr
     frame = safetensors.torch.load_file("prompt.safetensors")["prompt"][None]
     pads = {"pad_up": frame[:, :, :6], "pad_down": frame[:, :, -6:]}
     pads |= {"pad_left": frame[:, :, 6:-6, :6], "pad_right": frame[:, :, 6:-6, -6:]}
-    accuracy = (prompt.predict(digit_records(800)[500:]).argmax(axis=1) == SECOND[1]).mean()
+    accuracy = (prompt.predict(digit_records(700)[400:]).argmax(axis=1) == SECOND[1]).mean()
     torch.save({"state_dict": pads, "best_acc1": 100 * float(accuracy)}, "model_best.pth.tar")
     right, wrong = (
         scanner.scan(
