@@ -1,12 +1,12 @@
 """Names for the array types that cross the plugin API."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-BoolArray: TypeAlias = NDArray[np.bool_]
-FloatArray: TypeAlias = NDArray[np.floating[Any]]
-IntArray: TypeAlias = NDArray[np.integer[Any]]
-Arrays: TypeAlias = dict[str, Array]
+type Array = NDArray[Any]
+type BoolArray = NDArray[np.bool_]
+type FloatArray = NDArray[np.floating[Any]]
+type IntArray = NDArray[np.integer[Any]]
+type Arrays = dict[str, Array]

@@ -32,11 +32,11 @@ class Root(click.Group):
         """Left to click, an end of file or a closed pipe would exit 1, which here means that the target leaks."""
         try:
             super().invoke(ctx)
-        except (click.exceptions.Exit, click.UsageError):
+        except click.exceptions.Exit, click.UsageError:
             raise
         except InputError as error:
             _fail(ExitCode.BAD_INPUT, *error.problems)
-        except (KeyboardInterrupt, click.Abort):
+        except KeyboardInterrupt, click.Abort:
             _fail(INTERRUPTED, "interrupted. Run the same command again to resume the training.")
         except (Exception, SystemExit) as error:
             log.debug("Traceback:", exc_info=error)

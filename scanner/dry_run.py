@@ -23,7 +23,7 @@ def describe_plan(plans: Sequence[Plan], repeats: int) -> str:
     skipped = [f"{skip.probe}: {skip.reason}" for skip in plan.skipped]
     departures = list(dict.fromkeys(line for one in plans for line in _departures(one))) or ["No queries."]
     sections = {"What leaves this machine": departures, "Left out": skipped, "Notes": audit.notes}
-    return "\n\n".join(filter(None, ["Plan\n" + table(rows), *map(section, sections, sections.values())]))
+    return "\n\n".join(filter(None, ["Plan\n" + table(rows), *map(section, sections, sections.values(), strict=True)]))
 
 
 def _departures(plan: Plan) -> list[str]:

@@ -139,7 +139,7 @@ def _harmonise(parts: dict[str, Records]) -> dict[str, Records]:
     table = next((records for records in parts.values() if records.schema), None)
     plain = (NUMBERS,) * len(table.schema) if table else ()  # For an array beside a table.
     columns = zip(*(records.schema or plain for records in parts.values()), strict=True)
-    schema = tuple(map(common_column, table.columns if table else (), columns))
+    schema = tuple(map(common_column, table.columns if table else (), columns, strict=False))
     problems, aligned = Problems(), {}
     for place, records in parts.items():
         if records.schema not in ((), schema):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,8 +14,6 @@ from .files import DAMAGED, load_arrays, save_arrays
 from .groups import Membership
 from .report import FORMAT, Check, Input, Skipped
 from .slices import Slicing
-
-T = TypeVar("T", Answers, Losses, Replicas)
 
 
 class Attempt(BaseModel):
@@ -109,6 +107,6 @@ class Observations:
             raise InputError(f"{path} cannot be read as a run's evidence: {error}") from None
 
 
-def _stored(kind: type[T], arrays: Arrays, suffix: str = "") -> T | None:
+def _stored[T: (Answers, Losses, Replicas)](kind: type[T], arrays: Arrays, suffix: str = "") -> T | None:
     values: list[Any] = [arrays.get(field.name + suffix) for field in fields(kind)]
     return None if values[0] is None else kind(*(v if v is None or v.ndim else v.item() for v in values))

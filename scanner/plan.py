@@ -98,7 +98,7 @@ class Plan:
     def seconds_for(self, probes: Sequence[Probe]) -> float:
         return sum(source.seconds(count) for source, count in self.to_train(probes).items())
 
-    def moved(self, audit: Audit) -> "Plan":
+    def moved(self, audit: Audit) -> Plan:
         """The same plan, for another cut of a series."""
         sources = (self.siblings, self.online, self.offline)
         new = {one: one and one.moved(self.audit.records, audit.records) for one in sources}

@@ -29,7 +29,7 @@ class LazyRow:
         return np.array(self._load(), dtype=dtype)
 
     @classmethod
-    def array(cls, rows: Iterable["Array | LazyRow"]) -> Array:
+    def array(cls, rows: Iterable[Array | LazyRow]) -> Array:
         """Inputs that do not stack, all in the one form."""
         return np.fromiter(
             (row if isinstance(row, LazyRow) else cls(row.copy, fingerprint(row)) for row in rows), object
@@ -74,7 +74,7 @@ class Records:
     """The table's columns that were read. The last of them name the last axis of `inputs`."""
     rows: IntArray | None = None
     """The row of its table in which each record starts, as an editor numbers them. Probes get none."""
-    series: "Series | None" = None
+    series: Series | None = None
     """For windows of a series: the other ways to cut it. Probes get none."""
     responses: FloatArray | None = None
     """In place of labels: the number that a regressor should predict."""

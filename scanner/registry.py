@@ -5,7 +5,7 @@ import logging
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -17,7 +17,6 @@ from .specs import KINDS, Spec
 DISTRIBUTION = "model-privacy-scanner"
 GROUP = "scanner.plugins"
 
-S = TypeVar("S", bound=Spec)
 log = logging.getLogger("scanner")
 
 
@@ -40,16 +39,16 @@ class Registry:
         self.warnings.append(message)
         log.warning(message)
 
-    def all(self, kind: type[S]) -> list[S]:
+    def all[S: Spec](self, kind: type[S]) -> list[S]:
         return [spec for spec in self._specs.values() if isinstance(spec, kind)]
 
-    def get(self, kind: type[S], name: str) -> S:
+    def get[S: Spec](self, kind: type[S], name: str) -> S:
         by_name = {spec.name: spec for spec in self.all(kind)}
         if name not in by_name:
             raise InputError(f'there is no {kind.kind.removesuffix("s")} "{name}". {suggest(name, by_name)}')
         return by_name[name]
 
-    def configured(self, kind: type[S], table: Mapping[str, Any], folder: Path = Path()) -> tuple[S, Options]:
+    def configured[S: Spec](self, kind: type[S], table: Mapping[str, Any], folder: Path = Path()) -> tuple[S, Options]:
         """The spec that a table's `kind` names, and the table's other keys as its options."""
         if "kind" not in table:
             raise InputError(f"it needs a kind. `scanner list {kind.kind}` shows them.")

@@ -148,7 +148,7 @@ class Result(Part):
         """The finding on the tested group that is highest on `metric`."""
         return best([finding for finding in self.findings if finding.group == self.group], metric)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each audited record: the tested group first, and the most exposed at the top.
 
         The index is each record's place in the arrays of `records`.
@@ -195,7 +195,7 @@ class Report(Part):
     folder: Path | None = Field(None, exclude=True)
     """Where this report was written, if it was."""
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """Each audited record's group, row and score, most exposed first. It reveals membership."""
         if len(self.results) > 1:
             raise InputError("a sweep has many results. Choose one, as in report.results[0].to_frame().")

@@ -47,7 +47,7 @@ class Siblings:
     def seconds(self, count: int) -> float:
         return count * self._blank.training_seconds(self.size)
 
-    def moved(self, old: Records, new: Records) -> "Siblings":
+    def moved(self, old: Records, new: Records) -> Siblings:
         """The same siblings, drawn from `new` if they were to be drawn from `old`."""
         if self._pool.digest != old.digest:
             return self

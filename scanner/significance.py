@@ -73,12 +73,12 @@ def _from_moments(centred: FloatArray, chosen: BoolArray) -> float:
     step = np.diff(np.unique(centred)).max()  # Ties make the sum move in steps: allow half of the largest.
     z = (centred[chosen].sum() - step / 2) / np.sqrt(variance)
     # A negative skew would end the curve's upper tail too soon, and the normal curve errs on the safe side.
-    return float(stats.pearson3.sf(z, max(0.0, third / variance**1.5)))
+    return float(stats.pearson3.sf(z, max(0.0, float(third / variance**1.5))))
 
 
 def _from_draws(centred: FloatArray, chosen: BoolArray) -> float:
     """Random regroupings, stopped early where the answer is clear (Besag and Clifford, 1991)."""
-    m, observed = int(chosen.sum()), centred[chosen].sum()
+    m, observed = int(chosen.sum()), float(centred[chosen].sum())
     if (bound := _chernoff_bound(centred, m, observed)) < 1 / MOST_DRAWS:
         return bound
     levels, counts = np.unique(centred, return_counts=True)

@@ -24,7 +24,7 @@ class Slicing:
     """Each record's place in `names`, or -1."""
     names: list[str]
 
-    def __getitem__(self, rows: IntArray) -> "Slicing":
+    def __getitem__(self, rows: IntArray) -> Slicing:
         return Slicing(self.codes[rows], self.names)
 
 
@@ -75,4 +75,4 @@ def _common(codes: IntArray, names: Sequence[str]) -> Slicing:
     kept = np.sort(largest[counts[largest] >= 2 * FEWEST])
     places = np.full(len(names) + 1, -1, np.int16)
     places[kept] = np.arange(len(kept))
-    return Slicing(places[codes], [names[index] for index in kept])
+    return Slicing(places[codes], [names[index] for index in kept.tolist()])

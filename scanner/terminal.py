@@ -25,7 +25,7 @@ def describe_report(report: Report) -> str:
 
 def table(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
 def _blocks(result: Result) -> Iterable[str]:

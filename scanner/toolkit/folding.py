@@ -34,7 +34,7 @@ class Folded:
         logits: torch.Tensor = self.rest(self.stem(images))
         return logits
 
-    def to(self, device: torch.device, dtype: torch.dtype) -> "Folded":
+    def to(self, device: torch.device, dtype: torch.dtype) -> Folded:
         widen = (device.type, dtype) == ("cuda", torch.bfloat16) and Widened.suits(self.stem)
         parts = (Widened(self.stem) if widen else self.stem, self.rest)
         stem, rest = (copy.deepcopy(part).to(device, dtype) for part in parts)

@@ -4,7 +4,7 @@ import functools
 import io
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
+from os import process_cpu_count
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -47,7 +47,7 @@ def batches(inputs: Array) -> Iterator[Array]:
         step = max(1, min(256, 2**22 // inputs[0].size))
         yield from (inputs[start : start + step] for start in range(0, len(inputs), step))
         return
-    workers = cpu_count() or 1
+    workers = process_cpu_count() or 1
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(inputs), 4 * workers):
             yield from (image[None] for image in pool.map(np.asarray, inputs[start : start + 4 * workers]))
@@ -70,7 +70,7 @@ def load_images(sources: Sequence[ImageSource], place: Callable[[int], str]) -> 
         kept = (lambda: source) if isinstance(source, bytes) else sources[index]
         return LazyRow(functools.partial(_pixels, kept), fingerprint(pixels))
 
-    with ThreadPoolExecutor(cpu_count()) as pool:
+    with ThreadPoolExecutor(process_cpu_count()) as pool:
         chunks = [range(start, min(start + 64, len(sources))) for start in range(0, len(sources), 64)]
         results = [result for chunk in pool.map(lambda chunk: list(map(load, chunk)), chunks) for result in chunk]
     if faults := [result for result in results if isinstance(result, str)]:

@@ -51,7 +51,7 @@ def auc(scores: FloatArray, truth: Truth) -> Estimate:
     units = [truth.units[positive], truth.units[~positive]]
     value, counts = float(beaten[0].mean()), [_equal_units(side) for side in units]
     # A few records that all tie show no variance at all, so allow for two more that differ by one half.
-    variance = sum(map(variance_of_mean, beaten, units)) + sum(0.5 / count**2 for count in counts)
+    variance = sum(map(variance_of_mean, beaten, units, strict=True)) + sum(0.5 / count**2 for count in counts)
     # An AUC is never less certain than a share of the smaller group.
     return wilson(value, max(min(counts), value * (1 - value) / variance), _t(min(counts)))
 

@@ -30,13 +30,13 @@ def is_number(cell: str) -> bool:
     return bool(ANY_NUMBER.fullmatch(cell))
 
 
-def texts(column: "pd.Series[Any]") -> "pd.Series[str]":
+def texts(column: pd.Series[Any]) -> pd.Series[str]:
     """The cells that are not empty."""
     cells = column.dropna().astype(str).str.strip()
     return cells[~cells.str.lower().isin(EMPTY)]
 
 
-def holds_numbers(column: "pd.Series[Any]") -> bool:
+def holds_numbers(column: pd.Series[Any]) -> bool:
     """Judged by most of its cells, so that a few broken ones are reported, and do not hide the column."""
     if pd.api.types.is_numeric_dtype(column):
         return True
@@ -60,7 +60,7 @@ def read_numbers(frame: pd.DataFrame, names: Sequence[str], decimal: str | None)
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _decimal_mark(cells: dict[str, "pd.Series[str]"], given: str | None) -> str:
+def _decimal_mark(cells: dict[str, pd.Series[str]], given: str | None) -> str:
     commas = [(name, column[column.str.contains(",", regex=False)]) for name, column in cells.items()]
     commas = [(name, column) for name, column in commas if len(column)]
     misfits = {
@@ -87,7 +87,7 @@ def _decimal_mark(cells: dict[str, "pd.Series[str]"], given: str | None) -> str:
     return mark
 
 
-def holds_times(column: "pd.Series[Any]") -> bool:
+def holds_times(column: pd.Series[Any]) -> bool:
     if pd.api.types.is_datetime64_any_dtype(column):
         return True
     sample = texts(column.head(20))
@@ -97,7 +97,7 @@ def holds_times(column: "pd.Series[Any]") -> bool:
     return len(sample) > 0 and bool(shaped.mean() > 0.5) and not holds_numbers(column)
 
 
-def read_times(column: "pd.Series[Any]") -> FloatArray:
+def read_times(column: pd.Series[Any]) -> FloatArray:
     """In seconds, with NaN for an empty cell. Where day and month could be swapped, the more regular reading wins."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return _seconds(pd.to_datetime(column, utc=True))
@@ -120,11 +120,11 @@ def _irregularity(times: FloatArray) -> tuple[int, float]:
     """How many steps are unlike the usual one, and then how far they all go."""
     steps = np.diff(times[~np.isnan(times)])
     steps = steps[steps != 0]
-    usual = np.median(steps) if len(steps) else 0
+    usual = float(np.median(steps)) if len(steps) else 0.0
     return int((np.abs(steps - usual) > abs(usual) / 2).sum()), float(np.abs(steps).sum())
 
 
-def _formats(cells: "pd.Series[str]") -> Iterator[list[tuple[str, bool]]]:
+def _formats(cells: pd.Series[str]) -> Iterator[list[tuple[str, bool]]]:
     """The quick ways first."""
     yield [("ISO8601", False)]
     guesses = [(guess_datetime_format(cells.iloc[0], dayfirst=first), first) for first in (False, True)]
@@ -132,5 +132,5 @@ def _formats(cells: "pd.Series[str]") -> Iterator[list[tuple[str, bool]]]:
     yield [("mixed", False), ("mixed", True)]
 
 
-def _seconds(times: "pd.Series[pd.Timestamp]") -> FloatArray:
+def _seconds(times: pd.Series[pd.Timestamp]) -> FloatArray:
     return np.asarray((times - times.min()).dt.total_seconds(), dtype=np.float64)

@@ -6,7 +6,7 @@ from typing import NoReturn
 from tqdm import tqdm
 
 
-def progress(description: str, total: int, unit: str) -> "tqdm[NoReturn]":
+def progress(description: str, total: int, unit: str) -> tqdm[NoReturn]:
     """Quick jobs show nothing. In a log file it reports twice a minute, and not ten times a second."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     pause = 0.2 if live else 30

@@ -141,7 +141,7 @@ def _from_text(text: str, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame
     return frame, notes
 
 
-def _rows(text: str, separator: str, *, strict: bool = False) -> "Reader":
+def _rows(text: str, separator: str, *, strict: bool = False) -> Reader:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
 
 

@@ -26,7 +26,7 @@ class Reply:
     errors: torch.Tensor
     """Of whichever of those two is closer."""
 
-    def where(self, chosen: torch.Tensor, other: "Reply") -> "Reply":
+    def where(self, chosen: torch.Tensor, other: Reply) -> Reply:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Reply(*(own.where(chosen.view(-1, *[1] * (own.ndim - 1)), others) for own, others in pairs))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scanner import FloatArray, NotApplicableError, Records
+from scanner import Array, FloatArray, NotApplicableError, Records
 from scanner.toolkit.tabular import MOST_CATEGORIES, design_matrix
 
 COMMON = 20
@@ -13,7 +13,7 @@ COMMON = 20
 
 @dataclass(frozen=True)
 class Features:
-    traits: dict[str, FloatArray]
+    traits: dict[str, Array]
     """Plain measurements, by a name that a message can use."""
     vectors: FloatArray
     """For models to learn from."""
@@ -37,9 +37,10 @@ def features_of(records: Records) -> Features:
     return Features(_traits_of_features(records), design_matrix(records))
 
 
-def _traits_of_features(records: Records) -> dict[str, FloatArray]:
+def _traits_of_features(records: Records) -> dict[str, Array]:
     values = np.asarray(records.inputs, dtype=np.float64).reshape(len(records), -1)
-    missing, traits = ~np.isfinite(values), {}
+    missing = ~np.isfinite(values)
+    traits: dict[str, Array] = {}
     for index, name in enumerate(_column_names(records, values.shape[1])):
         categories, column = records.schema[index].categories if records.schema else None, values[:, index]
         if not categories:

@@ -69,7 +69,7 @@ def sketch(batches: Iterable[FloatArray], seed: int) -> FloatArray:
     for batch in batches:
         if projection is None:
             generator, size = np.random.default_rng(seed), batch.shape[1]
-            signs = generator.choice([-1, 1], size).astype(np.float32)
+            signs = generator.choice(np.array([-1, 1], np.float32), size)
             buckets = generator.integers(SKETCH, size=size)
             projection = sparse.csr_array((signs, (np.arange(size), buckets)), (size, SKETCH))
         lengths = np.linalg.norm(batch.astype(np.float64), axis=1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scanner import BoolArray, Evidence, FloatArray, ProbeContext, References
+from scanner import BoolArray, Evidence, FloatArray, IntArray, ProbeContext, References
 
 from . import ReferenceOptions
 from .rehearsal import tuned_scores
@@ -28,12 +28,12 @@ CHOICES = [Settings(*pair) for pair in product((1e-3, 1e-9, 0.03, 0.3), (8, 1e6)
 class Side(NamedTuple):
     """For each record, over the references that saw it, or over those that did not."""
 
-    counts: FloatArray
+    counts: IntArray
     means: FloatArray
     variances: FloatArray
 
     @classmethod
-    def of(cls, values: FloatArray, chosen: BoolArray) -> "Side":
+    def of(cls, values: FloatArray, chosen: BoolArray) -> Side:
         chosen = chosen | ~chosen.any(axis=0)  # With none, all stand in, and the record shows no gap.
         counts = chosen.sum(axis=0)
         means = (values * chosen).sum(axis=0) / counts

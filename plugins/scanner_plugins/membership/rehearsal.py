@@ -1,15 +1,13 @@
 """Choosing an attack's settings on the references alone, each in turn playing the target."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 from scipy import stats
 
 from scanner import FloatArray, ProbeContext, References
 
-T = TypeVar("T")
-Attack = Callable[[FloatArray, References, T], FloatArray]
+type Attack[T] = Callable[[FloatArray, References, T], FloatArray]
 """From the target's losses, the references and the settings, to a score for each record."""
 
 FEWEST_REFERENCES = 6
@@ -18,7 +16,7 @@ MOST_RECORDS = 2000
 LARGEST_LOSS = 1e30
 
 
-def tuned_scores(context: ProbeContext, attack: Attack[T], choices: Sequence[T]) -> FloatArray:
+def tuned_scores[T](context: ProbeContext, attack: Attack[T], choices: Sequence[T]) -> FloatArray:
     """The first choice stands where the references are too few to rehearse."""
     references, count = context.references(), len(context.records)
     losses = np.asarray(context.target.loss(context.records), dtype=np.float64)
@@ -32,7 +30,7 @@ def tuned_scores(context: ProbeContext, attack: Attack[T], choices: Sequence[T])
     return attack(losses, References(theirs[:, :count], references.seen[:, :count]), best)
 
 
-def _merit(attack: Attack[T], stage: References, choice: T) -> float:
+def _merit[T](attack: Attack[T], stage: References, choice: T) -> float:
     """The area under the ROC curve, plus that with the false alarms on a log axis, which is mostly about the top."""
     merit, pairs = 0.0, np.arange(len(stage.losses)) // 2
     for played in range(0, min(len(pairs), 2 * MOST_PLAYED), 2):

@@ -51,7 +51,7 @@ def read_features(frame: pd.DataFrame, label: str, options: TableOptions, *, is_
     return labelled(records, frame[label].to_numpy(), options)
 
 
-def _typed(frame: pd.DataFrame, names: list[str], options: TableOptions) -> "dict[str, pd.Series[Any]]":
+def _typed(frame: pd.DataFrame, names: list[str], options: TableOptions) -> dict[str, pd.Series[Any]]:
     """As `pandas.read_csv` would type them, whichever way the numbers are spelt."""
     cells = {
         name: frame[name].mask(frame[name].isin(MISSING)).infer_objects()
@@ -67,13 +67,13 @@ def _typed(frame: pd.DataFrame, names: list[str], options: TableOptions) -> "dic
     return typed
 
 
-def _is_scale(column: "pd.Series[Any]") -> bool:
+def _is_scale(column: pd.Series[Any]) -> bool:
     """A few values such as 0, 1, 2 and "3+". Among many numbers, a word is a mistake to report."""
     values = column.dropna().unique()
     return len(values) <= FEW_VALUES and not all(map(is_number, map(str, values)))
 
 
-def _words(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _words(column: pd.Series[Any]) -> pd.Series[Any]:
     truths = {word: str(word).lower() == "true" for word in column.dropna().unique()[:7]}
     if {str(word).lower() for word in truths} <= {"true", "false"}:
         return column.astype(object).map(truths)

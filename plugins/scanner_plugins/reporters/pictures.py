@@ -100,7 +100,7 @@ def overlay(original: FloatArray, output: FloatArray, scale: FloatArray) -> str:
     heights = 4 + 112 * (heights - heights.min()) / max(np.ptp(heights), 1e-9)
     across = np.linspace(2, 148, heights.shape[1])
     lines = [
-        f'<polyline {style} points="{" ".join(map("{:.0f},{:.1f}".format, across, column))}"/>'
+        f'<polyline {style} points="{" ".join(map("{:.0f},{:.1f}".format, across, column, strict=True))}"/>'
         for side, style in zip(heights, ('stroke="#b9c0cc" stroke-width="3"', f'stroke="{COLOURS[0]}"'), strict=True)
         for column in side.T
     ]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scanner import Estimate, Evidence, FloatArray, Scores, Truth
+from scanner import Array, Estimate, Evidence, FloatArray, Scores, Truth
 from scanner.toolkit.intervals import auc, effective_count, wilson
 
 KS = (5, 10, 50, 100)
@@ -29,7 +29,7 @@ def gain(evidence: Evidence, truth: Truth) -> Scores:
     return Scores({"auc_gain": Estimate(value=value, low=low, high=high)}, {"gains": curve})
 
 
-def found_among_first(counts: FloatArray, scores: FloatArray, truth: Truth) -> FloatArray:
+def found_among_first(counts: Array, scores: FloatArray, truth: Truth) -> FloatArray:
     _, ties, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
     ends, found = (np.append(0, np.cumsum(each)) for each in (sizes, np.bincount(ties, truth.positive)))
     return np.asarray(np.interp(counts, ends, found))

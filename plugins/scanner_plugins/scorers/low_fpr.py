@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import optimize, special, stats
 
-from scanner import Estimate, Evidence, FloatArray, IntArray, Scores, Truth
+from scanner import Array, Estimate, Evidence, FloatArray, IntArray, Scores, Truth
 from scanner.toolkit.intervals import effective_count
 
 ONE_IN = {"tpr_at_1pct_fpr": 100, "tpr_at_0.1pct_fpr": 1000}
@@ -25,7 +25,7 @@ def tpr_at_fpr(scores: FloatArray, truth: Truth, one_in: int) -> Estimate:
         return Estimate(note=f"needs at least {one_in:,} non-members")
     cuts = np.concatenate([[np.inf], negatives[::-1], [-np.inf]])
 
-    def found_above(place: FloatArray) -> FloatArray:
+    def found_above(place: Array) -> FloatArray:
         """The share of members strictly above the non-member in that place from the top."""
         cut = cuts[place.astype(int).clip(0, len(cuts) - 1)]
         found: FloatArray = (len(positives) - np.searchsorted(positives, cut, side="right")) / len(positives)

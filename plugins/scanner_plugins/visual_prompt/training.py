@@ -72,7 +72,7 @@ class Trainer:
             for _, alike in itertools.groupby(
                 range(len(jobs)), lambda n: (self._steps(jobs[n]), _step_reached(jobs[n]))
             ):
-                while cohort := list(itertools.islice(alike, self.cohort_size)):
+                for cohort in itertools.batched(alike, self.cohort_size, strict=False):
                     members = [jobs[n] for n in cohort]
                     rows = [np.searchsorted(used, job.rows) for job in members]
                     maps = label_maps and [label_maps[n] for n in cohort]

@@ -60,7 +60,7 @@ class Client:
             self._url = httpx.URL(_expanded(url))
             self._headers = httpx.Headers({"Content-Type": "application/json"})
             self._headers.update({name: _expanded(value) for name, value in options.headers.items()})
-        except (httpx.InvalidURL, UnicodeError):
+        except httpx.InvalidURL, UnicodeError:
             raise InputError(f"the address {self.address}, or one of its headers, is not valid.") from None
         self._identity = scanner.digest(str(self._url), options.response, records)
         self._header_digest = scanner.digest(self._headers.multi_items())

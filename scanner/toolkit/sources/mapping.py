@@ -32,7 +32,7 @@ def outputs_in(reply: Any, path: str | None, count: int | None) -> Array:
         reply = reply[lists[0]]
     try:
         outputs = np.array(_follow(reply, path.split(".") if path else []), dtype=np.float64)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("its outputs are not an array of numbers. Name their place in http.response.") from None
     if count is not None and outputs.shape[:1] != (count,):
         raise InputError(f"it was sent {count} inputs, and its outputs have shape {outputs.shape}.")

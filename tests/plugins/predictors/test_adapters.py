@@ -1,6 +1,7 @@
 """Each way to hand over a classifier or a regressor."""
 
 from pathlib import Path
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -9,7 +10,6 @@ import pytest
 import skops.io
 import torch
 from lightgbm import LGBMClassifier
-from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes
@@ -33,6 +33,14 @@ DIGITS = {"members": MEMBERS, "non_members": OTHERS}
 FOREST = RandomForestClassifier(10, random_state=0).fit(*MEMBERS)
 INSIDE, OUTSIDE = people(300, 0), people(300, 1)
 TABLES = {"members": INSIDE, "non_members": OUTSIDE, "label": "income"}
+
+
+def to_onnx(*arguments, **options):
+    """skl2onnx 1.20 imports two estimators that scikit-learn 1.10 has dropped. No test converts them."""
+    dropped = {name: type(name, (), {}) for name in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor")}
+    with mock.patch.multiple("sklearn.linear_model", create=True, **dropped):
+        import skl2onnx
+    return skl2onnx.to_onnx(*arguments, **options)
 
 
 def scores(target, groups=DIGITS, **arguments):

@@ -92,7 +92,7 @@ def test_a_class_that_the_model_never_met_has_probability_zero():
 
 
 BINARY = [(x, y % 2) for x, y in (MEMBERS, OTHERS)]
-LINEAR = LogisticRegression(C=0.01, max_iter=500).fit(*BINARY[0])
+LINEAR = LogisticRegression(alpha=100, max_iter=500).fit(*BINARY[0])
 
 
 @pytest.mark.parametrize(
