@@ -73,7 +73,10 @@ class Hardware:
 
     @contextmanager
     def parallel(self) -> Iterator[Map]:
-        """A `map` that keeps its order. On a CPU, whole micro-batches side by side beat sharing each one out."""
+        """A `map` that keeps its order. On a CPU, whole micro-batches side by side beat sharing each one out.
+
+        Copy any result that you keep. Left in a worker's heap, each pins megabytes of freed activations around it.
+        """
         if self.is_gpu:
             with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
                 yield map

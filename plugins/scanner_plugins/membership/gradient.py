@@ -69,8 +69,8 @@ def sketch(batches: Iterable[FloatArray], seed: int) -> FloatArray:
     for batch in batches:
         if projection is None:
             generator, size = np.random.default_rng(seed), batch.shape[1]
-            signs = generator.choice(np.array([-1, 1], np.float32), size)
-            buckets = generator.integers(SKETCH, size=size)
+            signs = generator.choice([-1, 1], size=(size,)).astype(np.float32)
+            buckets = generator.integers(SKETCH, size=(size,))
             projection = sparse.csr_array((signs, (np.arange(size), buckets)), (size, SKETCH))
         lengths = np.linalg.norm(batch.astype(np.float64), axis=1)
         rows.append(np.column_stack([batch @ projection, np.log(lengths + 1e-30)]))

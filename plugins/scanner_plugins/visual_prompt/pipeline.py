@@ -84,7 +84,7 @@ class Pipeline:
                 pixels = self.pixels(chunk)
                 pieces = np.array_split(np.arange(len(chunk)), math.ceil(len(chunk) / self.micro_batch))
                 for piece in parallel(answer, [(pixels, rows) for rows in pieces]):
-                    answers.append(piece)
+                    answers.append(piece.copy())  # See `Hardware.parallel`.
                     bar.update(len(piece))
         return np.concatenate(answers)
 
