@@ -154,12 +154,13 @@ class Records:
         """An order that depends on content alone, so not on a record's group. Copies stay as they were `before`."""
         leading = self.fingerprints.copy().view(">u8")[::2].astype(np.uint64)  # Numbers sort far faster than bytes.
         order = np.arange(len(self)) if before is None else before
-        order = order[np.argsort(leading[order], kind="stable")]
+        places = np.argsort(leading[order])  # Several times as fast as a stable sort. Ties are settled below.
+        order = order[places]
         repeats = np.diff(leading[order]) == 0
         tied = np.append(repeats, False) | np.append(False, repeats)
         copies = self[order[tied]]
         keys = None if copies.keys is None else fingerprints(copies.keys)
-        columns = (keys, copies.responses, copies.labels, copies.fingerprints)
+        columns = (places[tied], keys, copies.responses, copies.labels, copies.fingerprints)
         order[tied] = order[tied][np.lexsort([column for column in columns if column is not None])]
         return order
 

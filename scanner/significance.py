@@ -20,9 +20,9 @@ def ranking_p_value(scores: FloatArray, truth: Truth) -> float:
     Half of the level goes to the whole ranking (Mann-Whitney). The other half goes to its top,
     where a model that memorised only a few records shows.
     """
-    ranks = stats.rankdata(scores)
-    whole = permutation_p_value(ranks, truth)
-    descending = np.sort(scores)[::-1]
+    levels, ties, sizes = np.unique(scores, return_inverse=True, return_counts=True)  # Faster than `rankdata`.
+    whole = permutation_p_value((sizes.cumsum() - (sizes - 1) / 2)[ties], truth)
+    descending = levels.repeat(sizes)[::-1]
     counts = FEWEST_AT_TOP * 2 ** np.arange(32)
     # The cuts depend on the scores alone, and a tie is never split.
     cuts = set(descending[counts[counts <= LARGEST_TOP * len(scores)] - 1])

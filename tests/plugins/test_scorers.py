@@ -86,7 +86,9 @@ def test_precision_at_k_shares_a_tie_and_is_left_out_beyond_the_records():
 def test_auc_gain_is_the_area_under_the_gains_curve_over_the_ideal_one(pairs):
     scores, positive = np.array([*pairs, (2, True), (3, False)]).T
     truth, counts = independent(positive), np.arange(len(scores) + 1)
-    area, ideal = (np.trapezoid(gains.found_among_first(counts, ranking, truth)) for ranking in (scores, positive))
+    area, ideal = (
+        np.trapezoid(gains.found_among_first(counts, ranking, truth.positive)) for ranking in (scores, positive)
+    )
     assert gains.gain(Evidence(scores), truth).metrics["auc_gain"].value == pytest.approx(area / ideal)
 
 
