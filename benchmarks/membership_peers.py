@@ -8,6 +8,7 @@ row, the finding that is fixed in advance, and our time is the whole scan's. Imp
 Exits 1 if we fall behind on a row, or take more than half the time of the peer with the best AUC.
 """
 
+import os
 import pickle
 import subprocess
 import sys
@@ -32,9 +33,10 @@ def figures(scores, is_member, seconds):
 
 
 def ours(case):
-    started = time.perf_counter()
-    report = scanner.scan(target=case["model"], members=case["members"], non_members=case["non_members"])
-    seconds, records = time.perf_counter() - started, report.to_frame()
+    with tempfile.TemporaryDirectory() as os.environ["SCANNER_CACHE"]:
+        started = time.perf_counter()
+        report = scanner.scan(target=case["model"], members=case["members"], non_members=case["non_members"])
+        seconds, records = time.perf_counter() - started, report.to_frame()
     return figures(records.score, records.group == "members", seconds)
 
 
@@ -42,30 +44,34 @@ def theirs(case, python):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "case.pickle").write_bytes(pickle.dumps(case))
         script = Path(__file__).with_name("peer_attacks.py").absolute()
-        subprocess.run([python, script, "case.pickle", *PEERS], cwd=folder, check=True, capture_output=True)
-        return {name: figures(**np.load(Path(folder, f"{name}.npz"))) for name in PEERS}
+        command = [python, script, "case.pickle", *PEERS]
+        sys.stderr.buffer.write(subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout)
+        return {path.stem: figures(**np.load(path)) for path in Path(folder).glob("*.npz")}
+
+
+def compare(row, cases, python):
+    found = [{OURS: ours(case)} | theirs(case, python) for case in cases]
+    means = pd.concat(pd.DataFrame(each).T for each in found).groupby(level=0).mean()
+    own, peers = means.loc[OURS], means.drop(OURS)
+    share = own.seconds / peers.seconds[peers.auc.idxmax()]
+    met = own.auc >= peers.auc.max() and own.tpr >= peers.tpr.max() and share <= 0.5
+    print(f"{row}: {share:.2f} of the best peer's time, {'met' if met else 'MISSED'}\n{means.round(3)}\n", flush=True)
+    return met
 
 
 def main(adult, python, seeds=3):
-    rows, missed = [], False
+    met = []
     for name, (inputs, labels, size, trees) in data_sets(adult).items():
-        for kind, seed in [(kind, seed) for kind in ("forest", "network") for seed in range(seeds)]:
-            members, non_members = split(inputs, labels, size, seed)
-            model = fitted(kind, trees, members, seed)
-            case = {"model": model, "members": members, "non_members": non_members, "seed": seed}
-            if not rows:
-                ours(case)  # For its imports.
-            found = {OURS: ours(case)} | theirs(case, Path(python).absolute())
-            rows += [{"row": f"{name}, {kind}", "attack": attack, **values} for attack, values in found.items()]
-            print(f"{name}, {kind}, seed {seed}", file=sys.stderr, flush=True)
-    for row, table in pd.DataFrame(rows).groupby("row", sort=False):
-        means = table.drop(columns="row").groupby("attack").mean()
-        own, peers = means.loc[OURS], means.drop(OURS)
-        share = own.seconds / peers.seconds[peers.auc.idxmax()]
-        met = own.auc >= peers.auc.max() and own.tpr >= peers.tpr.max() and share <= 0.5
-        missed |= not met
-        print(f"{row}: {share:.2f} of the best peer's time, {'met' if met else 'MISSED'}\n{means.round(3)}\n")
-    return int(missed)
+        for kind in ("forest", "network"):
+            cases = []
+            for seed in range(seeds):
+                members, non_members = split(inputs, labels, size, seed)
+                model = fitted(kind, trees, members, seed)
+                cases.append({"model": model, "members": members, "non_members": non_members, "seed": seed})
+            if not met:
+                ours(cases[0])  # For its imports.
+            met.append(compare(f"{name}, {kind}", cases, Path(python).absolute()))
+    return int(not all(met))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ from sacroml.attacks.target import Target
 from sacroml.attacks.utils import qmia_hinge_score
 
 
+class DeclinedError(Exception):
+    """The attack says that it has no scores for this model."""
+
+
 def halves(group, seed):
     inputs, labels = group
     order = np.random.default_rng(seed).permutation(len(labels))
@@ -68,7 +72,7 @@ def run_sacroml(kind, model, members, non_members, **options):
         attack = kind(output_dir=folder, write_report=False, report_individual=True, **options)
         output = attack.attack(target)
     if not attack.attack_metrics:
-        raise SystemExit(f"{attack} gave no scores: {output.get('fail_reason', 'it cannot attack this model')}")
+        raise DeclinedError(output.get("fail_reason", "it cannot attack this model"))
     return attack
 
 
@@ -106,7 +110,11 @@ def main(path, *names):
         np.random.seed(case["seed"])  # noqa: NPY002 (the peers' attack models draw from the global generators)
         torch.manual_seed(case["seed"])
         start = time.perf_counter()
-        scores, is_member = ATTACKS[name](case["model"], case["members"], case["non_members"], case["seed"])
+        try:
+            scores, is_member = ATTACKS[name](case["model"], case["members"], case["non_members"], case["seed"])
+        except DeclinedError as reason:
+            print(f"{name} declined: {reason}")
+            continue
         np.savez(f"{name}.npz", scores=scores, is_member=is_member, seconds=time.perf_counter() - start)
 
 
