@@ -11,7 +11,7 @@ import torch
 
 from scanner import Array, Arrays, FloatArray, IntArray
 from scanner.toolkit.backbones import Backbone
-from scanner.toolkit.hardware import Hardware, upload
+from scanner.toolkit.hardware import Hardware
 from scanner.toolkit.pixels import Pixels
 from scanner.toolkit.progress import progress
 
@@ -57,12 +57,12 @@ class Pipeline:
     def canvases(self, prompts: torch.Tensor, places: list[IntArray]) -> torch.Tensor:
         """What [n, 3, cells] prompts add to a normalised image. Adding s before normalising is adding s / std after."""
         if self.inset:
-            prompts = prompts.sigmoid() / upload(np.array(self.std, dtype=np.float32), prompts.device)[:, None]
+            prompts = prompts.sigmoid() / prompts.new_tensor(self.std)[:, None]
         return self.layout.draw(prompts, places)
 
     def offsets(self, canvases: torch.Tensor) -> torch.Tensor:
         """Prompts with the normalisation's shift folded in, for `apply`."""
-        return canvases + self._shift
+        return canvases + self._plane([-mean / std for mean, std in zip(self.mean, self.std, strict=True)])
 
     def apply(self, images: torch.Tensor, offset: torch.Tensor) -> torch.Tensor:
         """Images in 0..255, normalised and then prompted."""
@@ -87,10 +87,6 @@ class Pipeline:
                     answers.append(piece.copy())  # See `Hardware.parallel`.
                     bar.update(len(piece))
         return np.concatenate(answers)
-
-    @cached_property
-    def _shift(self) -> torch.Tensor:
-        return self._plane([-mean / std for mean, std in zip(self.mean, self.std, strict=True)])
 
     @cached_property
     def _scale(self) -> torch.Tensor:
