@@ -15,8 +15,10 @@ from PIL import Image, ImageFilter
 
 import scanner
 from cifar import RESNET, read_cifar, untrained_prompt
+from scanner.significance import ranking_p_value
 
 TRAINING, GROUP = 2000, 500
+DRAWS = 5000
 
 
 def through(change):
@@ -52,10 +54,18 @@ SPOILERS = {
 }
 
 
+def significant_draws(losses):
+    """The verdict's test alone, without the checks, is quick enough for many more of the fair draws."""
+    truth = scanner.Truth(np.arange(2 * GROUP) < GROUP, np.arange(2 * GROUP))
+    draws = (np.random.default_rng(seed).choice(len(losses), 2 * GROUP, replace=False) for seed in range(DRAWS))
+    return sum(ranking_p_value(-losses[rows], truth) <= 0.01 for rows in draws)
+
+
 def main(data, fair_repeats=200, shifted_repeats=20):
     records = read_cifar(data)
     blank = untrained_prompt(records, RESNET, 64, epochs=20, learning_rate=10)
     prompt = blank.with_parameters(*blank.train(records, [scanner.TrainingJob(np.arange(TRAINING), seed=0)]))
+    print(f"the test alone: {significant_draws(prompt.loss(records[TRAINING:]))} of {DRAWS} fair draws")
     for name, spoil in SPOILERS.items():
         verdicts = collections.Counter()
         for seed in range(fair_repeats if name == "fair" else shifted_repeats):
