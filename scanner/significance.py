@@ -105,4 +105,4 @@ def _chernoff_bound(centred: FloatArray, m: int, observed: float) -> float:
     levels, counts = np.unique(centred, return_counts=True)
     tilts = np.geomspace(0.05, 50, 40)
     exponents = [counts @ np.log1p(share * np.expm1(tilt * levels)) - tilt * observed for tilt in tilts]
-    return float(np.exp(min(0.0, min(exponents) - stats.binom.logpmf(m, len(centred), share))))
+    return float(np.exp(min(0.0, float(min(exponents) - stats.binom.logpmf(m, len(centred), share)))))
