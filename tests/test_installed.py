@@ -31,7 +31,7 @@ def test_the_demo_finds_its_leak_and_leaves_a_recipe_to_edit(tmp_path):
     assert "Leak found" in Path("demo/report.html").read_text()
     assert python("site/bin/scanner", "demo", "--out", "demo").returncode == 2
 
-    gated = python("site/bin/scanner", "scan", "demo/recipe.toml", "--set", "gate.max_auc=0.55")
+    gated = python("site/bin/scanner", "scan", "demo/recipe.toml", "--set=gate.max_auc=0.55", "--probe=membership.loss")
     assert gated.returncode == 1
     assert "Gate failed" in gated.stdout
     assert "Reusing" in gated.stderr
