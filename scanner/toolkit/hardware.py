@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from scanner import InputError
@@ -73,10 +74,7 @@ class Hardware:
 
     @contextmanager
     def parallel(self) -> Iterator[Map]:
-        """A `map` that keeps its order. On a CPU, whole micro-batches side by side beat sharing each one out.
-
-        Copy any result that you keep. Left in a worker's heap, each pins megabytes of freed activations around it.
-        """
+        """A `map` that keeps its order. On a CPU, whole micro-batches side by side beat sharing each one out."""
         if self.is_gpu:
             with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
                 yield map
@@ -89,12 +87,17 @@ class Hardware:
         torch.set_num_threads(each)
         pool = ThreadPoolExecutor(self.workers, initializer=torch.set_num_threads, initargs=(each,))
         try:
-            yield pool.map
+            yield lambda work, items: map(_moved_out, pool.map(work, items))
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
             if glibc:
                 glibc.malloc_trim(0)
+
+
+def _moved_out(result: Any) -> Any:
+    """Left in a worker's heap, an array that is kept pins megabytes of freed activations around it."""
+    return np.copy(result) if isinstance(result, np.ndarray) else result
 
 
 def _keep_freed_memory(glibc: ctypes.CDLL) -> None:

@@ -41,7 +41,7 @@ def image_features(inputs: Array) -> tuple[dict[str, FloatArray], FloatArray, st
     with hardware.parallel() as parallel:
         for chunk in itertools.batched(thumbnails(), 1024, strict=False):
             pieces = torch.stack(chunk).contiguous(memory_format=torch.channels_last).split(hardware.micro_batch(SIZE))
-            vectors += map(np.copy, parallel(lambda piece: _embed(piece, backbone), pieces))
+            vectors += parallel(lambda piece: _embed(piece, backbone), pieces)
     return dict(zip(TRAITS, np.concatenate(traits).T, strict=True)), np.concatenate(vectors), caveat
 
 

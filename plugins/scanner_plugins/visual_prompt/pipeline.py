@@ -62,7 +62,7 @@ class Pipeline:
 
     def offsets(self, canvases: torch.Tensor) -> torch.Tensor:
         """Prompts with the normalisation's shift folded in, for `apply`."""
-        return canvases + self._plane([-mean / std for mean, std in zip(self.mean, self.std, strict=True)])
+        return canvases + self._shift
 
     def apply(self, images: torch.Tensor, offset: torch.Tensor) -> torch.Tensor:
         """Images in 0..255, normalised and then prompted."""
@@ -84,9 +84,13 @@ class Pipeline:
                 pixels = self.pixels(chunk)
                 pieces = np.array_split(np.arange(len(chunk)), math.ceil(len(chunk) / self.micro_batch))
                 for piece in parallel(answer, [(pixels, rows) for rows in pieces]):
-                    answers.append(piece.copy())  # See `Hardware.parallel`.
+                    answers.append(piece)
                     bar.update(len(piece))
         return np.concatenate(answers)
+
+    @cached_property
+    def _shift(self) -> torch.Tensor:
+        return self._plane([-mean / std for mean, std in zip(self.mean, self.std, strict=True)])
 
     @cached_property
     def _scale(self) -> torch.Tensor:

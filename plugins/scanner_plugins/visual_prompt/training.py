@@ -162,7 +162,7 @@ class Trainer:
         labels, shape = self._labels.cpu().numpy(), (maps.shape[1], self.pipeline.backbone.outputs, maps[0, 0].numel())
         for offset, own, label_map in zip(self.pipeline.offsets(canvases).split(1), rows, maps, strict=True):
             parts = np.array_split(own, math.ceil(len(own) / self.pass_size))
-            found = np.concatenate(list(map(np.copy, parallel(functools.partial(favourites, offset), parts))))
+            found = np.concatenate(list(parallel(functools.partial(favourites, offset), parts)))
             label_map.copy_(torch.tensor(frequency_map(found, labels[own], *shape)))
 
     def _backward(self, canvases: torch.Tensor, batches: list[IntArray], cohort: Cohort, parallel: Map) -> None:
