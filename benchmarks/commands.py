@@ -15,8 +15,7 @@ import time
 from pathlib import Path
 
 SCANNER = str(Path(sys.executable).with_name("scanner"))
-PROBES = ["membership.loss", "membership.metric"]  # By default, so short a training would make all six affordable.
-IN_PYTHON = f"import scanner; scanner.scan('cifar10.toml', settings={{'target.training.epochs': 1}}, probes={PROBES})"
+IN_PYTHON = "import scanner; scanner.scan('cifar10.toml', settings={'target.training.epochs': 1}, out='python')"
 
 
 def measure(command, folder):
@@ -37,7 +36,7 @@ def main(data):
         ("demo", [SCANNER, "demo"], 1, 120, None),
         ("report, of the demo", [SCANNER, "report", "scanner-demo"], 3, None, None),
         ("train, 2,000 images, 1 epoch", [SCANNER, "train", *one_epoch, "--out", "p.safetensors"], 1, None, 2),
-        ("scan, the same", [SCANNER, "scan", *one_epoch, *(f"--probe={name}" for name in PROBES)], 1, None, 2),
+        ("scan, the same", [SCANNER, "scan", *one_epoch], 1, None, 2),
         ("scanner.scan, the same", [sys.executable, "-c", IN_PYTHON], 1, None, 2),
     ]
     missed = False

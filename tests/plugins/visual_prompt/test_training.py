@@ -64,19 +64,22 @@ def test_prompts_that_share_their_passes_learn_as_they_would_alone(device):
         assert np.linalg.norm(together - alone) < 0.02 * np.linalg.norm(moved)
 
 
-def test_bfloat16_moves_the_prompt_in_the_direction_that_float32_does():
+@pytest.mark.parametrize("device", DEVICES)
+def test_bfloat16_moves_the_prompt_in_the_direction_that_float32_does(device):
     moves = []
     for precision in ("float32", "bfloat16"):
         settings = {"optimizer": "sgd", "epochs": 1, "batch_size": 40, "precision": precision}
-        values = fitted(small_prompt(RECORDS, training=settings), RECORDS).parameters["prompt"]
+        values = fitted(small_prompt(RECORDS, device=device, training=settings), RECORDS).parameters["prompt"]
         moves.append((values - training.initial_prompt(0, values.shape[1]).numpy()).ravel())
     assert 0.9 < np.corrcoef(moves)[0, 1] < 0.999999
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
-def test_a_resumed_job_ends_exactly_where_an_unbroken_one_does(monkeypatch, optimizer):
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("optimizer", "precision"), [("sgd", "float32"), ("adam", "auto")])
+def test_a_resumed_job_ends_exactly_where_an_unbroken_one_does(monkeypatch, optimizer, precision, device):
     monkeypatch.setattr(training, "SECONDS_BETWEEN_SAVES", 0)
-    prompt, saved = small_prompt(RECORDS, template="random-patch", training={"optimizer": optimizer}), []
+    settings = {"optimizer": optimizer, "precision": precision}
+    prompt, saved = small_prompt(RECORDS, template="random-patch", device=device, training=settings), []
     (whole,) = prompt.train(RECORDS, [TrainingJob(np.arange(40), 3, save_progress=saved.append)])
     later = []
     (resumed,) = prompt.train(RECORDS, [TrainingJob(np.arange(40), 3, saved[3], later.append)])
