@@ -55,7 +55,7 @@ from .errors import (
     suggest as suggest,
 )
 from .files import replacing as replacing, unused_folder as unused_folder
-from .hashing import digest as digest, file_digest as file_digest
+from .hashing import derive_seed as derive_seed, digest as digest, file_digest as file_digest
 from .hooks import hookimpl as hookimpl
 from .labels import encode_labels as encode_labels
 from .options import (
@@ -92,4 +92,13 @@ from .specs import (
     ScorerSpec as ScorerSpec,
     SplitSpec as SplitSpec,
     TargetSpec as TargetSpec,
+)
+from .studies import (
+    Design as Design,
+    DesignContext as DesignContext,
+    Draw as Draw,
+    Guesses as Guesses,
+    Models as Models,
+    Signal as Signal,
+    StudyContext as StudyContext,
 )

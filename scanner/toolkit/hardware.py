@@ -1,6 +1,7 @@
 """Where a network runs, in which precision, and how to keep every core busy."""
 
 import ctypes
+import os
 import platform
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -50,16 +51,19 @@ class Hardware:
 
     @property
     def workers(self) -> int:
-        if self.is_gpu:
-            return 1
-        return max(range(1, MOST_WORKERS + 1), key=lambda count: (self.threads // count * count, count))
+        return 1 if self.is_gpu else _workers(self.threads)
+
+    @property
+    def lanes(self) -> int:
+        """Into how many parts a batch is cut. It follows the machine, so a worker with one thread gets the same sums."""
+        return 1 if self.is_gpu else _workers(os.process_cpu_count() or 1)
 
     @property
     def name(self) -> str:
         """All about the hardware that can change a result's last digits."""
         if self.is_gpu:
             return torch.cuda.get_device_name(self.device)
-        return f"{torch.backends.cpu.get_cpu_capability()} x {self.threads}"
+        return f"{torch.backends.cpu.get_cpu_capability()} x {os.process_cpu_count()}"
 
     def micro_batch(self, image_size: int) -> int:
         """How many images go through the network at once."""
@@ -93,6 +97,10 @@ class Hardware:
             torch.set_num_threads(before)
             if glibc:
                 glibc.malloc_trim(0)
+
+
+def _workers(threads: int) -> int:
+    return max(range(1, MOST_WORKERS + 1), key=lambda count: (threads // count * count, count))
 
 
 def _moved_out(result: Any) -> Any:

@@ -1,8 +1,7 @@
 """The trainer: one prompt or many, on a CPU or a GPU.
 
 Prompts that take the same steps form a cohort. They sit in one tensor under one optimiser, whose updates are
-elementwise, so each learns as it would alone. Every step's images are cut into passes through the backbone:
-a few images of one prompt on a CPU, the whole batches of many prompts on a GPU.
+elementwise, so each learns as it would alone.
 """
 
 import functools
@@ -10,7 +9,6 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -19,25 +17,14 @@ from scanner import Arrays, IntArray, Records, TrainingJob
 from scanner.toolkit.hardware import Map
 from scanner.toolkit.progress import progress
 
-from .label_maps import class_logits, frequency_map
+from .label_maps import frequency_map
 from .options import Training
+from .passes import Cohort, Passes
 from .pipeline import Pipeline
 
 SECONDS_BETWEEN_SAVES = 10
 GPU_COHORT = 32
 MILESTONES = (0.5, 0.72)
-
-Cohort = dict[str, torch.Tensor]
-"""The parameters of several prompts, stacked. Those that the optimiser moves require gradients."""
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Part of one prompt's batch."""
-
-    owner: int
-    rows: IntArray
-    weight: float
 
 
 def learning_rate(step: int, steps: int, settings: Training) -> float:
@@ -71,9 +58,7 @@ class Trainer:
         self.pipeline, self.settings, self.dtype = pipeline, settings, dtype
         self.device = pipeline.hardware.device
         self.cohort_size = GPU_COHORT if pipeline.hardware.is_gpu else 1
-        self.pass_size = pipeline.micro_batch
         self._network = pipeline.backbone.on(self.device, dtype)
-        self._exact_stem = pipeline.backbone.on(self.device).stem
 
     def train(
         self, records: Records, jobs: Sequence[TrainingJob], label_maps: Sequence[IntArray] | None
@@ -81,7 +66,7 @@ class Trainer:
         """Yields each job's parameters in order, as soon as its cohort has finished. No maps means linear layers."""
         used = np.unique(np.concatenate([job.rows for job in jobs]))
         self._pixels = self.pipeline.pixels(records.inputs[used])
-        self._labels = torch.tensor(records.y[used], dtype=torch.int64, device=self.device)
+        self._labels = records.y[used].astype(np.int64)
         left = sum(len(job.rows) * (self._steps(job) - _step_reached(job)) // self._batches(job) for job in jobs)
         with progress("Training", left, "images") as bar:
             for _, alike in itertools.groupby(
@@ -128,6 +113,7 @@ class Trainer:
         if jobs[0].progress:
             _restore(jobs, cohort, optimizer)
         steps, saved_at = self._steps(jobs[0]), time.monotonic()
+        passes = Passes(self.pipeline, self.dtype, self._pixels, self._labels, cohort)
         orders: list[IntArray] = []
         for step in range(_step_reached(jobs[0]), steps):
             epoch, batch = divmod(step, self._batches(jobs[0]))
@@ -138,7 +124,7 @@ class Trainer:
             if remap and step and batch == 0 and epoch % remap == 0:
                 self._remap(canvases.detach(), rows, cohort["label_map"], parallel)
             optimizer.zero_grad()
-            self._backward(canvases, batches, cohort, parallel)
+            passes.backward(canvases, batches, parallel)
             optimizer.param_groups[0]["lr"] = learning_rate(step, steps, self.settings)
             optimizer.step()
             advance(sum(map(len, batches)))
@@ -159,62 +145,11 @@ class Trainer:
             images = self.pipeline.apply(self._pixels[part], offset)
             return self._network(images.to(self.dtype)).argmax(dim=1).cpu().numpy()
 
-        labels, shape = self._labels.cpu().numpy(), (maps.shape[1], self.pipeline.backbone.outputs, maps[0, 0].numel())
+        labels, shape = self._labels, (maps.shape[1], self.pipeline.backbone.outputs, maps[0, 0].numel())
         for offset, own, label_map in zip(self.pipeline.offsets(canvases).split(1), rows, maps, strict=True):
-            parts = np.array_split(own, math.ceil(len(own) / self.pass_size))
+            parts = np.array_split(own, math.ceil(len(own) / self.pipeline.micro_batch))
             found = np.concatenate(list(parallel(functools.partial(favourites, offset), parts)))
             label_map.copy_(torch.tensor(frequency_map(found, labels[own], *shape)))
-
-    def _backward(self, canvases: torch.Tensor, batches: list[IntArray], cohort: Cohort, parallel: Map) -> None:
-        """Gives each prompt the gradient of its batch's mean cross-entropy."""
-        passes = self._passes(batches)
-        run_pass = functools.partial(self._pass, offsets=self.pipeline.offsets(canvases.detach()), cohort=cohort)
-        after_stem = self._exact_stem(canvases)
-        ends = [after_stem, cohort["linear"]] if "linear" in cohort else [after_stem]
-        gradients = [torch.zeros_like(end) for end in ends]
-        for pieces, found in zip(passes, parallel(run_pass, passes), strict=True):  # In order, so that runs repeat.
-            for gradient, sums in zip(gradients, found, strict=True):
-                for piece, total in zip(pieces, sums, strict=True):
-                    gradient[piece.owner].add_(total, alpha=piece.weight)
-        torch.autograd.backward(ends, gradients)
-
-    def _passes(self, batches: list[IntArray]) -> list[list[Piece]]:
-        workers = self.pipeline.hardware.workers
-        passes: list[list[Piece]] = []
-        room = 0
-        for owner, batch in enumerate(batches):
-            count = min(len(batch), workers * math.ceil(len(batch) / (workers * self.pass_size)))
-            for rows in np.array_split(batch, count):
-                if len(rows) > room or passes[-1][-1].owner == owner:
-                    passes.append([])
-                    room = self.pass_size
-                passes[-1].append(Piece(owner, rows, 1 / len(batch)))
-                room -= len(rows)
-        return passes
-
-    def _pass(self, pieces: list[Piece], offsets: torch.Tensor, cohort: Cohort) -> list[torch.Tensor]:
-        """For each piece, its images' gradients, summed: at the stem's output, then at the linear layer if any."""
-        rows, sizes = np.concatenate([piece.rows for piece in pieces]), [len(piece.rows) for piece in pieces]
-        owners = torch.tensor(np.repeat([piece.owner for piece in pieces], sizes), device=self.device)
-        images = self.pipeline.apply(self._pixels[rows], offsets if len(offsets) == 1 else offsets[owners])
-        after_stem = self._network.stem(images.to(self.dtype)).requires_grad_()
-        outputs, layers = self._network.rest(after_stem), []
-        if "linear" in cohort:
-            layers.append(cohort["linear"].detach()[[piece.owner for piece in pieces]].requires_grad_())
-            parts = zip(outputs.float().split(sizes), layers[0], strict=True)
-            logits = torch.cat([class_logits(part, {"linear": layer}) for part, layer in parts])
-        else:
-            maps = cohort["label_map"][owners]
-            logits = outputs.gather(1, maps.flatten(1)).float()
-            logits = logits if maps.ndim == 2 else logits.view(maps.shape).mean(dim=2)
-        labels = self._labels[torch.tensor(rows, device=self.device)]
-        gradient, *at_layers = torch.autograd.grad(
-            torch.nn.functional.cross_entropy(logits, labels, reduction="sum"), [after_stem, *layers]
-        )
-        # As a product over channels-last memory. `sum(dim=0)` on that layout takes twenty times as long.
-        in_memory = gradient.permute(0, 2, 3, 1)
-        sums = [part.new_ones(1, len(part)) @ part for part in in_memory.flatten(1).split(sizes)]
-        return [torch.cat(sums).view(-1, *in_memory.shape[1:]).permute(0, 3, 1, 2), *at_layers]
 
 
 def _step_reached(job: TrainingJob) -> int:
