@@ -17,11 +17,16 @@ from .capabilities import (
     Endpoint as Endpoint,
     Generates as Generates,
     Imitable as Imitable,
+    Initialisable as Initialisable,
     Loss as Loss,
+    PartlySaved as PartlySaved,
+    Pictured as Pictured,
+    Portable as Portable,
     Predicts as Predicts,
     RecordGradients as RecordGradients,
     Released as Released,
     Remote as Remote,
+    Timed as Timed,
     Trainable as Trainable,
 )
 from .columns import Column as Column, in_order as in_order
@@ -46,6 +51,12 @@ from .contexts import (
     TargetContext as TargetContext,
     TrainingJob as TrainingJob,
     Truth as Truth,
+)
+from .defenses import (
+    ChangesRecords as ChangesRecords,
+    ChangesRelease as ChangesRelease,
+    ChangesTraining as ChangesTraining,
+    Tunable as Tunable,
 )
 from .errors import (
     ExitCode as ExitCode,
@@ -82,8 +93,10 @@ from .significance import permutation_p_value as permutation_p_value, ranking_p_
 from .specs import (
     CheckSpec as CheckSpec,
     CommandSpec as CommandSpec,
+    DefenseSpec as DefenseSpec,
     DemoSpec as DemoSpec,
     DistanceSpec as DistanceSpec,
+    ExecutorSpec as ExecutorSpec,
     Fleet as Fleet,
     ProbeSpec as ProbeSpec,
     ReaderSpec as ReaderSpec,
@@ -102,3 +115,4 @@ from .studies import (
     Signal as Signal,
     StudyContext as StudyContext,
 )
+from .work import Placement as Placement, Work as Work

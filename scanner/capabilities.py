@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .arrays import Arrays, FloatArray
     from .contexts import TargetContext, TrainingJob
     from .records import Records
+    from .work import Placement
 
 
 @runtime_checkable
@@ -93,10 +94,47 @@ class Remote(Protocol):
 
 @runtime_checkable
 class Released(Protocol):
-    """parameters that can be saved"""
+    """parameters that are handed to users"""
+
+    @property
+    def released(self) -> Arrays:
+        """The numbers that it learnt, as floats. Flattened in this order, they are the columns of any `gradients`."""
+
+    def with_released(self, values: Arrays) -> Self:
+        """A copy that holds these, and no longer claims its file's hash or accuracy."""
+
+    @property
+    def suffix(self) -> str:
+        """Of what `save` writes, such as ".safetensors"."""
 
     def save(self, path: Path) -> None:
-        """Write the file that users of the model would get."""
+        """Write the file or folder that users get: the parameters alone, in the layout that it was read from."""
+
+
+@runtime_checkable
+class PartlySaved(Protocol):
+    """settings that its file does not hold"""
+
+    @property
+    def unsaved_settings(self) -> Mapping[str, Any]:
+        """The keys of `[target]` that a recipe must add to what `save` writes, for the same siblings."""
+
+
+@runtime_checkable
+class Pictured(Protocol):
+    """parameters that form a picture"""
+
+    @property
+    def picture(self) -> FloatArray:
+        """[3, height, width], on the scale of a normalised image, and zero where nothing was learnt."""
+
+
+@runtime_checkable
+class Initialisable(Protocol):
+    """a starting point that has seen no data"""
+
+    def initial(self, seed: int) -> Self:
+        """The model as its training would start. With `Released` and `RecordGradients`, a defence can train it."""
 
 
 @runtime_checkable
@@ -126,6 +164,23 @@ class Trainable(Imitable, Protocol):
         """The parameters of one model per job, in order, each trained from scratch."""
 
     def with_parameters(self, parameters: Arrays) -> Self: ...
+
+
+@runtime_checkable
+class Portable(Protocol):
+    """training in other processes"""
+
+    @property
+    def placement(self) -> Placement:
+        """With this, an untrained model promises to pickle, and to need no file or network where it is unpickled."""
+
+
+@runtime_checkable
+class Timed(Protocol):
+    """a quick trial of its training"""
+
+    def trial_seconds(self, records: Records, size: int) -> float:
+        """How long one job of `size` such records would take here, by the clock, from a few steps. For dry runs."""
 
 
 @runtime_checkable

@@ -33,6 +33,8 @@ class TrainingJob:
     save_progress: Callable[[Arrays], None] = lambda progress: None
     validation: IntArray | None = None
     """Other rows, on which the model may decide when to stop."""
+    secret: bool = False
+    """The model is for release, so any noise that protects it must come from the system's entropy, not the seed."""
 
 
 @dataclass(frozen=True)

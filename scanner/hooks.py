@@ -20,6 +20,16 @@ def scanner_probes() -> list[specs.ProbeSpec]:
 
 
 @hookspec
+def scanner_defenses() -> list[specs.DefenseSpec]:
+    """Changes to the training records, the training or the released parameters."""
+
+
+@hookspec
+def scanner_executors() -> list[specs.ExecutorSpec]:
+    """Places where a fleet of siblings trains."""
+
+
+@hookspec
 def scanner_checks() -> list[specs.CheckSpec]:
     """Tests of whether the groups differ without the model. They see the groups, never the target."""
 

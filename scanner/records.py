@@ -36,10 +36,12 @@ class LazyRow:
         )
 
 
-def fingerprint(row: Array | LazyRow) -> bytes:
+def fingerprint(row: Array | LazyRow | str) -> bytes:
     """16 bytes that are equal for equal inputs."""
     if isinstance(row, LazyRow):
         return row._fingerprint
+    if isinstance(row, str):
+        return hashlib.sha256(row.encode(errors="surrogatepass")).digest()[:16]
     return hashlib.sha256(f"{row.dtype}{row.shape}".encode() + row.tobytes()).digest()[:16]
 
 
@@ -56,12 +58,13 @@ def fingerprints(rows: Array) -> Array:
 @dataclass(frozen=True, eq=False, repr=False)
 class Records:
     inputs: Array
-    """One row per record. Images are uint8 [n, height, width, 3], or `LazyRow`s if large or of many sizes."""
+    """One row per record. Images are uint8 [n, height, width, 3], or `LazyRow`s if large or of many sizes.
+    Texts are `str` objects."""
     labels: IntArray | None = None
     """Indices into `classes`. Without `classes`, labels of any kind, which are then encoded."""
     classes: tuple[str, ...] = ()
     modality: str = "features"
-    """ "images"; "values" for what a generator gives; "outputs" for saved predictions; or else "features"."""
+    """ "images"; "text"; "values" for what a generator gives; "outputs" for saved predictions; or else "features"."""
     attributes: Arrays = field(default_factory=dict)
     """The source's other columns. Probes get none, as one might give the group away."""
     units: Array | None = None

@@ -67,6 +67,29 @@ class ProbeSpec(CodeSpec):
     """Capabilities that make it stronger or quicker, if the target has them."""
     queries: Callable[[Any], int] = lambda options: 0
     """The most inputs of its own making that it sends to an endpoint for each record, given its options."""
+    design: str | None = None
+    """For a probe that asks about a training set as a whole: `design(DesignContext, options) -> Design`, as
+    `"module:attr"`. The probe then gets a `StudyContext`, and yields one `Guesses` per property and variant."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DefenseSpec(CodeSpec):
+    """`build(options)` returns an object that changes the training records, the training or the released values."""
+
+    kind = "defenses"
+    needs: tuple[type, ...] = ()
+    """The capabilities that the target must have."""
+    strength: str | None = None
+    """The option that `scanner defend` searches. It needs a default, and the defence must be `Tunable`."""
+    scorer: str | None = None
+    """`score(evidence, truth, options) -> Scores`, as `"module:attr"`: it adds to each finding under this defence."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutorSpec(CodeSpec):
+    """`execute(work: Work, options)` yields each task's number and result, once, in any order."""
+
+    kind = "executors"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,11 +176,13 @@ KINDS: dict[str, type[Spec]] = {
     for spec in (
         TargetSpec,
         ProbeSpec,
+        DefenseSpec,
         CheckSpec,
         ScorerSpec,
         DistanceSpec,
         ReaderSpec,
         SplitSpec,
+        ExecutorSpec,
         ReporterSpec,
         CommandSpec,
         DemoSpec,

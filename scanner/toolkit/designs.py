@@ -40,7 +40,9 @@ def _pools(population: Records, evaluation: int, seed: int) -> list[IntArray]:
     cuts = np.searchsorted(np.cumsum(sizes[order]), [first, (first + len(units)) // 2], side="right")
     pools = [np.flatnonzero(np.isin(units, part)) for part in np.split(order, cuts)]
     if not all(map(len, pools)):
-        raise InputError(f"the population's {len(sizes):,} records or units cannot make three pools. Give a larger one.")
+        raise InputError(
+            f"the population's {len(sizes):,} records or units cannot make three pools. Give a larger one."
+        )
     return pools
 
 

@@ -34,6 +34,8 @@ HELD_FOR_STOPPING = 0.15
 
 
 class BuiltIn(Generator):
+    suffix = ".safetensors"
+
     def __init__(
         self, options: NetworkOptions, task: Task, hardware: Hardware, parameters: Arrays | None = None
     ) -> None:
@@ -42,6 +44,7 @@ class BuiltIn(Generator):
             network = Network(options, task.key_shape, task.value_shape)
         if parameters is not None:
             load_arrays(network, parameters)
+        self._weights = {name for name, _ in network.named_parameters()}
         width, layers = options.size
         self.origin = {"network": f"{options.architecture}, width {width}, layers {layers}"}
         super().__init__(from_module(network, self.origin, hardware.device), task, task.key_shape, draws=1)
@@ -74,6 +77,21 @@ class BuiltIn(Generator):
 
     def with_parameters(self, parameters: Arrays) -> Self:
         return type(self)(self.options, self.task, self._hardware, parameters)
+
+    @property
+    def placement(self) -> scanner.Placement:
+        return scanner.Placement(self._hardware.is_gpu, fills_machine=self.options.is_transformer, start_seconds=5)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.options, self.task, self._hardware, self._parameters)
+
+    @property
+    def released(self) -> Arrays:
+        """The weights. The columns' scales are not learnt, and noise would ruin them."""
+        return {name: value for name, value in (self._parameters or {}).items() if name in self._weights}
+
+    def with_released(self, values: Arrays) -> Self:
+        return self.with_parameters((self._parameters or {}) | {k: v.astype(np.float32) for k, v in values.items()})
 
     def save(self, path: Path) -> None:
         if self._parameters is None:

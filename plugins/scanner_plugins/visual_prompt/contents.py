@@ -6,6 +6,7 @@ from typing import Any
 
 from scanner import Arrays, FloatArray
 
+from .exporting import Foreign
 from .options import PATCHES
 from .templates import Layout
 
@@ -27,6 +28,7 @@ class PromptFile:
     """What its project calls each backbone. To timm, "resnet18" means other weights."""
     backbone_digest: str | None = None
     stated_accuracy: float | None = None
+    foreign: Foreign | None = None
 
     def prompt(self, layout: Layout) -> FloatArray:
         values = self.picture.reshape(3, -1)

@@ -1,6 +1,7 @@
 """Reading any prompt's file, and writing ours, in safetensors."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ import safetensors
 import safetensors.numpy
 import torch
 
-from scanner import Arrays, InputError, abridge
+from scanner import Arrays, FloatArray, InputError, abridge
 from scanner.toolkit.checkpoints import is_safetensors, load_checkpoint, tensors_of
 
 from . import projects
 from .contents import PromptFile
+from .exporting import Foreign
 from .options import PATCHES
 from .templates import Layout
 
@@ -21,13 +23,17 @@ FORMAT = 1
 METADATA_KEY = "model-privacy-scanner"
 
 
-def write(path: Path, parameters: Arrays, layout: Layout, settings: dict[str, Any], backbone_digest: str) -> None:
+def picture(prompt: FloatArray, layout: Layout) -> FloatArray:
+    """As files hold it: the whole image for a frame, or the patch alone."""
     if layout.template in PATCHES:
-        picture = parameters["prompt"].reshape(3, layout.prompt_size, layout.prompt_size)
-    else:
-        picture = layout.draw(torch.tensor(parameters["prompt"])[None], [layout.cells])[0].numpy()
+        return prompt.reshape(3, layout.prompt_size, layout.prompt_size)
+    return layout.draw(torch.tensor(prompt)[None], [layout.cells])[0].numpy()
+
+
+def write(path: Path, parameters: Arrays, layout: Layout, settings: dict[str, Any], backbone_digest: str) -> None:
+    parameters = parameters | {"prompt": picture(parameters["prompt"], layout)}
     header = {"format": FORMAT, "kind": "visual-prompt", "settings": settings, "backbone_sha256": backbone_digest}
-    tensors = {name: np.ascontiguousarray(value) for name, value in (parameters | {"prompt": picture}).items()}
+    tensors = {name: np.ascontiguousarray(value) for name, value in parameters.items()}
     path.write_bytes(safetensors.numpy.save(tensors, metadata={METADATA_KEY: json.dumps(header)}))
 
 
@@ -53,7 +59,7 @@ def read(path: Path, *, trust_code: bool) -> PromptFile:
         np.isfinite(part).all() for part in (found.picture, found.settings.get("zoom", 1), *found.head.values())
     ):
         raise InputError(f"{path} holds NaN or infinite values: its training diverged.")
-    return found
+    return found if header else replace(found, foreign=Foreign.of(path, checkpoint))
 
 
 def _ours(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> PromptFile:

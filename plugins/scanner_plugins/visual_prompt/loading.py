@@ -51,7 +51,9 @@ def load(context: TargetContext, options: PromptOptions) -> VisualPrompt:
         raise InputError(f"backbone: the linear layer in {path} reads {read} outputs, and the backbone has {outputs}.")
     parameters = {"prompt": file.prompt(prompt.pipeline.layout), **head}
     source = {"file": path.name, "sha256": scanner.file_digest(path)}
-    return replace(prompt, parameters=parameters, source=source, stated_utility=file.stated_accuracy)
+    return replace(
+        prompt, parameters=parameters, source=source, stated_utility=file.stated_accuracy, foreign=file.foreign
+    )
 
 
 def _unanswered(path: Path, file: PromptFile, given: dict[str, Any], records: Records) -> Iterator[str]:

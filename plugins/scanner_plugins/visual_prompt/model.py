@@ -1,5 +1,6 @@
 """A visual prompt with its backbone: the object that probes question."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,14 +15,17 @@ from scanner import Arrays, FloatArray, InputError, IntArray, Records, TargetCon
 from scanner.toolkit.backbones import full_name, load_backbone
 
 from . import formats
+from .exporting import Foreign
 from .gradients import record_gradients
 from .label_maps import check_label_map, class_logits, frequency_map
 from .options import INSETS, PromptOptions, Training
 from .pipeline import Pipeline
-from .training import Trainer
+from .training import GPU_COHORT, Trainer, initial_parameters
 
 WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".tar", ".ckpt")
 ANSWERS_KEPT = 4
+START_SECONDS = 5
+TRIAL_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +38,8 @@ class VisualPrompt:
     """`prompt` [3, cells], and a head, `label_map` or `linear`, which `label_maps` describes."""
     source: Mapping[str, str] = field(default_factory=dict)
     stated_utility: float | None = None
+    foreign: Foreign | None = None
+    """The layout of its file, if that is another project's."""
     _answers: dict[str, FloatArray] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -60,10 +66,8 @@ class VisualPrompt:
         return f"<VisualPrompt: {self.facts['prompt']}, for {self.facts['backbone']}>"
 
     def predict(self, records: Records) -> FloatArray:
-        if self.parameters is None:
-            raise InputError("this prompt is not trained yet.")
         if records.digest not in self._answers:
-            layout, tensors = self.pipeline.layout, self.pipeline.tensors(self.parameters)
+            layout, tensors = self.pipeline.layout, self.pipeline.tensors(self._learnt)
             canvases = [self.pipeline.canvases(tensors["prompt"][None], [layout.place(n)]) for n in range(layout.views)]
             views = [
                 _log_softmax(self.pipeline.answers(records.inputs, canvas, lambda found: class_logits(found, tensors)))
@@ -79,9 +83,7 @@ class VisualPrompt:
 
     def gradients(self, records: Records) -> Iterator[FloatArray]:
         """Of each record's own loss, as consecutive float32 batches of [records, parameters]."""
-        if self.parameters is None:
-            raise InputError("this prompt is not trained yet.")
-        return record_gradients(self.pipeline, self.parameters, records.with_classes(self.classes))
+        return record_gradients(self.pipeline, self._learnt, records.with_classes(self.classes))
 
     @property
     def trained(self) -> bool:
@@ -105,7 +107,8 @@ class VisualPrompt:
             kept["label_map"] = "first-n" if isinstance(kept["label_map"], tuple) else kept["label_map"]
         if "path" in changes:
             raise InputError("path: a shadow prompt is trained from scratch, so it has no file.")
-        return self.untrained(context, PromptOptions.parse(scanner.merge(kept, changes), context.folder))
+        blank = self.untrained(context, PromptOptions.parse(scanner.merge(kept, changes), context.folder))
+        return blank if changes else replace(blank, foreign=self.foreign)
 
     def training_seconds(self, size: int) -> float:
         training = self._training
@@ -120,10 +123,65 @@ class VisualPrompt:
     def with_parameters(self, parameters: Arrays) -> Self:
         return replace(self, parameters=parameters)
 
+    def initial(self, seed: int) -> Self:
+        if self.options.label_map == "frequency":
+            raise InputError('a "frequency" label map is chosen by the records, outside any step. Use another map.')
+        label_map = None if self.options.label_map == "linear" else self.fixed_label_map()
+        return self.with_parameters(initial_parameters(self.pipeline, seed, label_map, len(self.classes)))
+
+    @property
+    def placement(self) -> scanner.Placement:
+        gpu = self.pipeline.hardware.is_gpu
+        return scanner.Placement(gpu, GPU_COHORT if gpu else 1, fills_machine=True, start_seconds=START_SECONDS)
+
+    def trial_seconds(self, records: Records, size: int) -> float:
+        training = self._training
+        count = min(
+            size, len(records), training.batch_size, 2 * self.pipeline.hardware.lanes * self.pipeline.micro_batch
+        )
+        records, seconds = records[:count].with_classes(self.classes), []
+        jobs = [TrainingJob(np.arange(count), seed) for seed in range(self.placement.jobs_at_once)]
+        label_maps = self._label_maps(records, jobs)
+        for epochs in (1, TRIAL_STEPS):  # The first warms up.
+            trainer = Trainer(self.pipeline, training.model_copy(update={"epochs": epochs}), self._dtype)
+            started = time.perf_counter()
+            list(trainer.train(records, jobs, label_maps))
+            seconds.append((time.perf_counter() - started) / (epochs * count * len(jobs)))
+        return min(seconds) * size * training.epochs
+
+    @property
+    def released(self) -> Arrays:
+        return {name: self._learnt[name] for name in ("prompt", "linear") if name in self._learnt}
+
+    def with_released(self, values: Arrays) -> Self:
+        values = {name: value.astype(np.float32) for name, value in values.items()}
+        return replace(self, parameters=self._learnt | values, source={}, stated_utility=None)
+
+    @property
+    def picture(self) -> FloatArray:
+        prompt = self.pipeline.tensors(self._learnt)["prompt"]
+        return self.pipeline.canvases(prompt[None], [self.pipeline.layout.cells])[0].cpu().numpy()
+
+    @property
+    def suffix(self) -> str:
+        return self.foreign.suffix if self.foreign else ".safetensors"
+
     def save(self, path: Path) -> None:
+        layout = self.pipeline.layout
+        if self.foreign:
+            self.foreign.write(Path(path), formats.picture(self._learnt["prompt"], layout), self._learnt)
+        else:
+            formats.write(Path(path), self._learnt, layout, self._settings, self.pipeline.backbone.digest)
+
+    @property
+    def unsaved_settings(self) -> Mapping[str, Any]:
+        return {"training": self._settings["training"]} if self.foreign else {}
+
+    @property
+    def _learnt(self) -> Arrays:
         if self.parameters is None:
             raise InputError("this prompt is not trained yet.")
-        formats.write(Path(path), self.parameters, self.pipeline.layout, self._settings, self.pipeline.backbone.digest)
+        return self.parameters
 
     @property
     def facts(self) -> Mapping[str, str]:

@@ -48,6 +48,14 @@ def initial_layer(seed: int, classes: int, outputs: int) -> torch.Tensor:
     return torch.tensor(values, dtype=torch.float32)
 
 
+def initial_parameters(pipeline: Pipeline, seed: int, label_map: IntArray | None, classes: int) -> Arrays:
+    cells = len(pipeline.layout.cells)
+    prompt = (torch.zeros(3, cells) if pipeline.inset else initial_prompt(seed, cells)).numpy()
+    if label_map is None:
+        return {"prompt": prompt, "linear": initial_layer(seed, classes, pipeline.backbone.outputs).numpy()}
+    return {"prompt": prompt, "label_map": label_map}
+
+
 def epoch_order(seed: int, epoch: int, count: int) -> IntArray:
     """Depends on nothing earlier, so that a resumed job sees the batches that it would have seen."""
     return np.random.default_rng([seed, epoch + 1]).permutation(count)
@@ -83,16 +91,11 @@ class Trainer:
                         yield {name: value[n].detach().cpu().numpy() for name, value in parameters.items()}
 
     def _start(self, jobs: list[TrainingJob], maps: Sequence[IntArray] | None, classes: int) -> Cohort:
-        cells, outputs = len(self.pipeline.layout.cells), self.pipeline.backbone.outputs
-        inset = self.pipeline.inset
-        parts = {"prompt": [torch.zeros(3, cells) if inset else initial_prompt(job.seed, cells) for job in jobs]}
-        if maps:
-            parts["label_map"] = [torch.tensor(label_map) for label_map in maps]
-        else:
-            parts["linear"] = [initial_layer(job.seed, classes, outputs) for job in jobs]
-        return {
-            name: torch.stack(own).to(self.device).requires_grad_(name != "label_map") for name, own in parts.items()
-        }
+        starts = [
+            initial_parameters(self.pipeline, j.seed, maps[n] if maps else None, classes) for n, j in enumerate(jobs)
+        ]
+        stacked = {name: torch.tensor(np.stack([start[name] for start in starts])) for name in starts[0]}
+        return {name: value.to(self.device).requires_grad_(name != "label_map") for name, value in stacked.items()}
 
     def _batches(self, job: TrainingJob) -> int:
         return math.ceil(len(job.rows) / self.settings.batch_size)
