@@ -55,7 +55,7 @@ class Hardware:
 
     @property
     def lanes(self) -> int:
-        """Into how many parts a batch is cut. It follows the machine, so a worker with one thread gets the same sums."""
+        """Into how many parts a batch is cut. It follows the machine, so that one thread gets the same sums."""
         return 1 if self.is_gpu else _workers(os.process_cpu_count() or 1)
 
     @property
