@@ -1,7 +1,7 @@
 # The public API. `__init__.py` reads this list, and imports each name at its first use.
 
 from . import wording as wording
-from .api import rescore as rescore, scan as scan, train as train
+from .api import check as check, release as release, rescore as rescore, scan as scan, train as train
 from .arrays import (
     Array as Array,
     Arrays as Arrays,
@@ -24,8 +24,10 @@ from .capabilities import (
     Portable as Portable,
     Predicts as Predicts,
     RecordGradients as RecordGradients,
+    Referenced as Referenced,
     Released as Released,
     Remote as Remote,
+    StandsIn as StandsIn,
     Timed as Timed,
     Trainable as Trainable,
 )
@@ -65,7 +67,12 @@ from .errors import (
     abridge as abridge,
     suggest as suggest,
 )
-from .files import replacing as replacing, unused_folder as unused_folder
+from .files import (
+    empty_folder as empty_folder,
+    replacing as replacing,
+    save_model as save_model,
+    unused_folder as unused_folder,
+)
 from .hashing import derive_seed as derive_seed, digest as digest, file_digest as file_digest
 from .hooks import hookimpl as hookimpl
 from .labels import encode_labels as encode_labels
@@ -75,8 +82,9 @@ from .options import (
     Options as Options,
     RecipePath as RecipePath,
     merge as merge,
+    option_rows as option_rows,
 )
-from .recipe import public_url as public_url
+from .recipe import Recipe as Recipe, public_url as public_url, read_recipe as read_recipe
 from .records import LazyRow as LazyRow, Records as Records, Series as Series, fingerprint as fingerprint
 from .registry import plugins as plugins
 from .report import (
@@ -84,13 +92,17 @@ from .report import (
     Estimate as Estimate,
     Exposure as Exposure,
     Finding as Finding,
+    Level as Level,
+    Limit as Limit,
     Point as Point,
     Report as Report,
     Result as Result,
+    Tradeoff as Tradeoff,
     Verdict as Verdict,
 )
 from .significance import permutation_p_value as permutation_p_value, ranking_p_value as ranking_p_value
 from .specs import (
+    KINDS as KINDS,
     CheckSpec as CheckSpec,
     CommandSpec as CommandSpec,
     DefenseSpec as DefenseSpec,
@@ -103,6 +115,7 @@ from .specs import (
     RecipeSpec as RecipeSpec,
     ReporterSpec as ReporterSpec,
     ScorerSpec as ScorerSpec,
+    Spec as Spec,
     SplitSpec as SplitSpec,
     TargetSpec as TargetSpec,
 )

@@ -7,13 +7,13 @@ from typing import Any
 
 from .errors import InputError
 from .files import unused_folder
-from .plan import make_plan
+from .planning import make_plan
 from .recipe import draft, from_here, target_field
 from .report import Report
-from .run import trained_target
 from .scoring import score
 from .store import check_destination, read_run, write_report, write_run
-from .sweep import observe_all
+from .sweep import observe_all, plan_all
+from .targets import defended_target
 
 log = logging.getLogger("scanner")
 
@@ -33,6 +33,7 @@ def scan(
     unit: str | None = None,
     probes: Sequence[str | Mapping[str, Any]] | None = None,
     shadow: Mapping[str, Any] | None = None,
+    defense: str | Mapping[str, Any] | None = None,
     gate: Mapping[str, float] | None = None,
     seed: int | None = None,
     alpha: float | None = None,
@@ -52,6 +53,7 @@ def scan(
     fields = {f"data.{key}": from_here(value, recipe) for key, value in groups.items()}
     fields |= target_field(target, recipe)
     fields |= {"data.label": label, "data.unit": unit, "shadow": shadow, "gate": gate, "seed": seed, "alpha": alpha}
+    fields["defense"] = defense
     if probes is not None:
         listed = [probes] if isinstance(probes, str) else probes
         fields["probes"] = [{"kind": probe} if isinstance(probe, str) else probe for probe in listed]
@@ -71,12 +73,24 @@ def scan(
     return write_run(report, observations, Path(out))
 
 
+def check(recipe: RecipeSource, *, settings: Mapping[str, Any] | None = None, trust_code: bool = False) -> None:
+    """Raises the `InputError` that a scan would raise before its long work."""
+    plan_all(draft(recipe, settings or {}), trust_code=trust_code)
+
+
 def train(recipe: RecipeSource, *, settings: Mapping[str, Any] | None = None, trust_code: bool = False) -> Any:
-    """The recipe's target, trained from scratch on `data.members`. `target.path` is ignored."""
-    plan = make_plan(draft(recipe, settings or {}), trust_code=trust_code, training_only=True)
+    """The recipe's target, trained from scratch on `data.members`, and defended as by `release`."""
+    plan = make_plan(draft(recipe, settings or {}), trust_code=trust_code, with_probes=False, from_scratch=True)
     if not plan.trains_target:
         raise InputError(f"a target of kind {plan.kind} cannot be trained.")
-    return trained_target(plan)
+    return defended_target(plan, secret=True)
+
+
+def release(recipe: RecipeSource, *, settings: Mapping[str, Any] | None = None, trust_code: bool = False) -> Any:
+    """The recipe's target under its defence, with noise from the system's entropy. No two calls give the same."""
+    return defended_target(
+        make_plan(draft(recipe, settings or {}), trust_code=trust_code, with_probes=False), secret=True
+    )
 
 
 def rescore(

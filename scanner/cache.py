@@ -1,24 +1,19 @@
-"""Trained models, kept under the hash of everything that decided them."""
+"""Trained models and their answers, kept under the hash of everything that decided them."""
 
-import functools
 import logging
 import os
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
 
 from .arrays import Arrays
-from .capabilities import Trainable
-from .contexts import TrainingJob
 from .errors import InputError
 from .files import DAMAGED, load_arrays, save_arrays
 from .hashing import digest, source_digest
-from .records import Records
 from .registry import DISTRIBUTION
 
 log = logging.getLogger("scanner")
@@ -34,62 +29,63 @@ def cache_folder(name: str) -> Path:
     return folder
 
 
-def train_cached(model: Trainable, records: Records, jobs: Sequence[TrainingJob]) -> list[Arrays]:
-    """What `model.train` returns, training only what no earlier or concurrent scan has."""
-    code = _code_version(model)
-    if model.identity is None or code is None:
-        return list(model.train(records, jobs))
-    folder = cache_folder("models")
-    keys = [digest(code, model.identity, _content(records, job), job.seed) for job in jobs]
-    with ExitStack() as locks:
-        for key in sorted(set(keys)):  # In one order, so that two scans cannot wait for each other.
-            locks.callback(_lock(folder / f"{key}.lock").release)
-        done = {key: found for key in keys if (found := _read(folder / f"{key}.npz")) is not None}
-        if done:
-            log.info("Reusing %d trained model%s from the cache.", len(done), "s" * (len(done) > 1))
-        todo = {
-            key: _resumable(job, folder / f"{key}.partial.npz")
-            for key, job in zip(keys, jobs, strict=True)
-            if key not in done
-        }
-        if any(job.progress for job in todo.values()):
-            log.info("Resuming where an earlier run stopped.")
-        for key, parameters in zip(todo, model.train(records, list(todo.values())) if todo else (), strict=True):
-            save_arrays(folder / f"{key}.npz", parameters)
-            (folder / f"{key}.partial.npz").unlink(missing_ok=True)
-            done[key] = parameters
-    return [done[key] for key in keys]
+def code_version(*objects: object) -> str | None:
+    """The text of the scanner and of each object's package. Code typed into a notebook has none."""
+    versions = [source_digest(Path(__file__).parent)]
+    for kind in map(type, objects):
+        module = sys.modules.get(kind.__module__)
+        if not (module and (file := getattr(module, "__file__", None))):
+            return None
+        versions += [source_digest(Path(file).parent if module.__package__ else Path(file)), kind.__qualname__]
+    return digest(versions)
 
 
-def _content(records: Records, job: TrainingJob) -> list[str]:
-    return [records[rows].digest for rows in (job.rows, job.validation) if rows is not None]
+class Shelf:
+    """Arrays by key. With no `name`, they stay in memory, for as long as the shelf does."""
+
+    def __init__(self, name: str | None) -> None:
+        self._folder = cache_folder(name) if name else None
+        self._memory: dict[str, Arrays] = {}
+
+    def get(self, key: str) -> Arrays | None:
+        if key in self._memory or not self._folder:
+            return self._memory.get(key)
+        try:
+            return load_arrays(self._folder / f"{key}.npz")
+        except DAMAGED:
+            return None
+
+    def in_memory(self, key: str) -> bool:
+        return key in self._memory
+
+    def put(self, key: str, arrays: Arrays) -> None:
+        if self._folder and is_plain(arrays):
+            save_arrays(self._folder / f"{key}.npz", arrays)
+        else:
+            self._memory[key] = arrays
+
+    def remove(self, key: str) -> None:
+        if self._memory.pop(key, None) is None and self._folder:
+            (self._folder / f"{key}.npz").unlink(missing_ok=True)
+
+    @contextmanager
+    def alone(self, key: str) -> Iterator[None]:
+        """Waits for any other scan that is in this block with the same key."""
+        if not self._folder:
+            yield
+            return
+        lock = FileLock(self._folder / f"{key}.lock", mode=0o600)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            log.info("Another scan is training the same models. Waiting for it.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
 
-def _code_version(model: object) -> str | None:
-    """The text of the scanner and of the model's package. Code typed into a notebook has none."""
-    module = sys.modules.get(type(model).__module__)
-    if not (module and (file := getattr(module, "__file__", None))):
-        return None
-    source = Path(file).parent if module.__package__ else Path(file)
-    return digest(source_digest(Path(__file__).parent), source_digest(source), type(model).__qualname__)
-
-
-def _lock(path: Path) -> FileLock:
-    lock = FileLock(path, mode=0o600)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        log.info("Another scan is training the same model. Waiting for it.")
-        lock.acquire()
-    return lock
-
-
-def _read(path: Path) -> Arrays | None:
-    try:
-        return load_arrays(path)
-    except DAMAGED:
-        return None
-
-
-def _resumable(job: TrainingJob, path: Path) -> TrainingJob:
-    return replace(job, progress=_read(path), save_progress=functools.partial(save_arrays, path))
+def is_plain(arrays: Arrays) -> bool:
+    """Objects would have to be pickled, and opening the cache must not run code."""
+    return not any(array.dtype.hasobject for array in arrays.values())

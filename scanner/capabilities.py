@@ -146,6 +146,15 @@ class Imitable(Protocol):
 
 
 @runtime_checkable
+class Referenced(Protocol):
+    """a reference model, such as `[shadow] path` names"""
+
+    @property
+    def reference(self) -> Loss:
+        """A public model that takes the same records. It is used as it stands, and never trained."""
+
+
+@runtime_checkable
 class Trainable(Imitable, Protocol):
     """a way to train it"""
 
@@ -194,3 +203,18 @@ class Documented(Protocol):
     @property
     def stated_utility(self) -> float | None:
         """The held-out accuracy that its file claims. Measuring far less means that it is applied wrongly."""
+
+
+@runtime_checkable
+class StandsIn(Protocol):
+    """a say on whether it is trained as the target was"""
+
+    @property
+    def stands_in(self) -> bool:
+        """True for a model that `blank` chose because the target's own training is unknown."""
+
+
+def lacking(target: object, needs: Iterable[type]) -> str:
+    """The end of a sentence that names what the target lacks, or else nothing."""
+    missing = [need.__doc__ or need.__name__ for need in dict.fromkeys(needs) if not isinstance(target, need)]
+    return f"needs {' and '.join(missing)}, which the target does not give." if missing else ""

@@ -5,11 +5,10 @@ import textwrap
 from collections.abc import Iterator
 
 import click
-from pydantic import BaseModel
 
 from .commands import json_option
 from .errors import InputError, suggest
-from .options import nested_table
+from .options import option_rows
 from .registry import plugins
 from .specs import KINDS, ProbeSpec, Spec
 from .terminal import WIDTH, table
@@ -55,17 +54,6 @@ def _card(spec: Spec) -> Iterator[str]:
                 yield f"{title}: {', '.join(one.__doc__ or one.__name__ for one in capabilities)}"
     if spec.options.model_fields:
         yield "\nOptions"
-        yield from _options(spec.options, "")
-
-
-def _options(model: type[BaseModel], prefix: str) -> Iterator[str]:
-    for key, field in model.model_fields.items():
-        if inner := nested_table(field.annotation):
-            yield from _options(inner, f"{prefix}{key}.")
-            continue
-        if field.is_required():
-            yield f"  {prefix}{key} (required)"
-        else:
-            default = field.get_default(call_default_factory=True)
-            yield f"  {prefix}{key}" + ("" if default is None else f" = {json.dumps(default, default=str)}")
-        yield from textwrap.wrap(field.description or "", WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)
+        for key, default, description in option_rows(spec.options):
+            yield f"  {key}" + {"required": " (required)", "": ""}.get(default, f" = {default}")
+            yield from textwrap.wrap(description, WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6)

@@ -1,5 +1,6 @@
 """The `scanner` command: its root, its exit codes, and the subcommands that plugins add."""
 
+import errno
 import logging
 import sys
 import textwrap
@@ -14,6 +15,7 @@ from .registry import DISTRIBUTION, plugins
 from .specs import CommandSpec
 
 INTERRUPTED = 130
+KEPT = "Finished training is in the cache."
 
 log = logging.getLogger("scanner")
 
@@ -38,7 +40,11 @@ class Root(click.Group):
             _fail(ExitCode.BAD_INPUT, *error.problems)
         except KeyboardInterrupt, click.Abort:
             _fail(INTERRUPTED, "interrupted. Run the same command again to resume the training.")
+        except MemoryError:
+            _fail(ExitCode.CRASHED, f"the memory ran out. {KEPT} Use fewer records or workers, or a larger machine.")
         except (Exception, SystemExit) as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                _fail(ExitCode.CRASHED, f"the disk is full. {KEPT} Make room, or move --out or SCANNER_CACHE.")
             log.debug("Traceback:", exc_info=error)
             _fail(ExitCode.CRASHED, f"the scanner failed. {describe_error(error)}\n`scanner --debug ...` shows where.")
 

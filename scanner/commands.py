@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +35,8 @@ def show_report(report: Report, *, as_json: bool = False) -> None:
         return
     headline, _, rest = str(report).partition("\n")
     colour = {"leak": "red", "no_leak_found": "green", "inconclusive": "yellow"}[report.verdict]
+    if report.tradeoff:
+        colour = {"failed": "red", "passed": "green", "undecided": "yellow"}[report.tradeoff.status]
     click.echo(f"\n{click.style(headline, fg=colour, bold=True)}\n{rest}\n")
     folder = report.folder or Path()
     pages = [folder / spec.filename for spec in plugins().all(ReporterSpec) if spec.filename.endswith(".html")]
@@ -42,7 +45,9 @@ def show_report(report: Report, *, as_json: bool = False) -> None:
 
 @click.command()
 @click.argument("recipe", required=False)
-@click.option("--target", metavar="FILE|URL", help="The model, prompt or endpoint to audit.")
+@click.option(
+    "--target", metavar="FILE|URL", help="The model, prompt or endpoint to audit, or a recipe that names one."
+)
 @click.option("--members", metavar="PATH", help="Records known to be in the training data.")
 @click.option("--non-members", metavar="PATH", help="Records known not to be, and drawn like the others.")
 @click.option("--suspects", metavar="PATH", help="Records that may or may not be.")
@@ -73,6 +78,7 @@ def scan(
     Exits 0 if the gate passed or no leak was found, 1 if it failed or there is a leak,
     2 for bad input, 3 if the scan cannot tell, and 4 if it crashed.
     """
+    started = time.perf_counter()
     from . import api
     from .dry_run import describe_plan
     from .files import unused_folder
@@ -84,7 +90,8 @@ def scan(
     fields |= {"data.label": label} if label else {}
     fields |= {"probes": [{"kind": kind} for kind in probes]} if probes else {}
     if dry_run:
-        click.echo(describe_plan(*plan_all(draft(recipe, fields | settings), trust_code=trust_code)))
+        plans, repeats = plan_all(draft(recipe, fields | settings), trust_code=trust_code)
+        click.echo(describe_plan(plans, repeats, time.perf_counter() - started))
         return
     out = out or unused_folder("scanner-run")
     result = api.scan(recipe, settings=fields | settings, out=out, overwrite=overwrite, trust_code=trust_code)

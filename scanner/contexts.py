@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
-    from .arrays import Arrays, BoolArray, FloatArray, IntArray
+    from .arrays import Array, Arrays, BoolArray, FloatArray, IntArray
     from .records import Records
     from .report import Estimate
 
@@ -22,6 +22,8 @@ class TargetContext:
     trust_code: bool = False
     """Whether the user allowed files that can run code. Only the command line or the caller can."""
     population: Records | None = None
+    shadow: Mapping[str, Any] = field(default_factory=dict)
+    """The keys of `[shadow]` that `blank` will get, for a target whose capabilities depend on them."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,10 @@ class ProbeContext:
 class Replicas:
     """For each record, the closest that the target came to giving it back."""
 
-    originals: FloatArray
-    prompts: FloatArray
-    outputs: FloatArray
+    originals: Array
+    prompts: Array
+    outputs: Array
+    """Numbers, or texts."""
     distances: FloatArray
     tolerance: float | None
     """Closer than this is a violation. If None, a scorer sets it from the non-members, for `false_alarms`."""
@@ -148,6 +151,9 @@ class Answers:
     brier_scores: FloatArray | None = None
     """The squared distance of each record's probabilities from its label."""
 
+    def __getitem__(self, rows: IntArray) -> Self:
+        return type(self)(*(array[rows] for array in vars(self).values() if array is not None))
+
 
 @dataclass(frozen=True)
 class Losses:
@@ -155,6 +161,9 @@ class Losses:
 
     losses: FloatArray
     constant_losses: FloatArray
+
+    def __getitem__(self, rows: IntArray) -> Self:
+        return type(self)(self.losses[rows], self.constant_losses[rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from . import costs
 from .capabilities import Documented, Remote
 from .groups import Group
 from .plan import TRIAL_QUERIES, Plan
@@ -9,17 +10,25 @@ from .terminal import section, table
 from .wording import duration
 
 
-def describe_plan(plans: Sequence[Plan], repeats: int) -> str:
-    """The first combination of a sweep stands for the others, except in the time and in what is sent."""
+def describe_plan(plans: Sequence[Plan], repeats: int, planning: float) -> str:
+    """The first combination of a sweep stands for the others, except in the time and in what is sent.
+
+    `planning` is how many seconds it took to make the plans.
+    """
     plan, audit = plans[0], plans[0].audit
-    seconds = repeats * sum(one.target_seconds + one.seconds_for(one.probes) for one in plans)
-    rows = [("target", f"{plan.kind}, {'to be trained' if plan.trains_target else 'already trained'}")]
+    seconds = repeats * (costs.seconds([batch for one in plans for batch in costs.batches(one)]) + planning)
+    state = (
+        "already trained" if not plan.trains_target else "to be trained" if plan.has_target else "its training alone"
+    )
+    rows = [("target", f"{plan.kind}, {state}")]
+    rows += [("defence", plan.defense.spec.name)] if plan.defense else []
     rows += [(place, f"{found.records:,} records") for place, found in audit.inputs.items()]
     rows.append(("probes", ", ".join(probe.spec.name for probe in plan.probes) or "none"))
-    rows += [("shadow models", f"{n}, on {one.size:,} records each") for one, n in plan.to_train(plan.probes).items()]
+    fleets = [batch for batch in costs.batches(plan) if batch.purpose != "target" and not batch.trained]
+    rows += [(batch.purpose, f"{batch.count:,}, on {batch.size:,} records each") for batch in fleets]
     if len(plans) * repeats > 1:
         rows.append(("sweep", f"{len(plans) * repeats:,} scans: {len(plans):,} combinations, {repeats:,} times each"))
-    rows.append(("training time", f"about {duration(seconds)}, less what is cached" if seconds else "none"))
+    rows.append(("time", f"about {duration(seconds)} on this machine, less what is cached"))
     skipped = [f"{skip.probe}: {skip.reason}" for skip in plan.skipped]
     departures = list(dict.fromkeys(line for one in plans for line in _departures(one))) or ["No queries."]
     sections = {"What leaves this machine": departures, "Left out": skipped, "Notes": audit.notes}

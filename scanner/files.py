@@ -1,6 +1,7 @@
 """Writing files so that a reader sees the old one or the new one, never half of either."""
 
 import os
+import tempfile
 import uuid
 import zipfile
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Arrays
+from .capabilities import Released
+from .errors import InputError
 
 DAMAGED = (OSError, ValueError, EOFError, KeyError, NotImplementedError, zipfile.BadZipFile)
 
@@ -26,6 +29,15 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+def save_model(model: Released, path: Path) -> None:
+    """As a file or a folder, whichever the model writes."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        model.save(written := Path(folder, path.name))
+        if path.is_dir():
+            path.rename(Path(folder, f"old-{path.name}"))
+        written.replace(path)
+
+
 def save_arrays(path: Path, arrays: Arrays) -> None:
     """For the owner's eyes only: evidence and trained parameters both reveal membership."""
     with replacing(path, private=True) as temporary, temporary.open("wb") as file:
@@ -36,6 +48,16 @@ def load_arrays(path: Path) -> Arrays:
     """Raises one of `DAMAGED` for a file that is missing, cut short or fails its checksum."""
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         return dict(archive)
+
+
+def empty_folder(folder: Path) -> None:
+    """Makes it, or refuses one that holds anything."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"the folder {folder} cannot be made: {error.strerror}.") from None
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose another --out.")
 
 
 def unused_folder(name: str) -> Path:

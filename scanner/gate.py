@@ -1,8 +1,11 @@
 """Limits for CI. A limit is decided only when a whole interval lies on one side of it."""
 
+from collections.abc import Iterator
+
+from .case import Case
 from .recipe import Gate
 from .report import Estimate, GateResult, GateStatus, Limit
-from .verdict import Case, records_to_decide
+from .verdict import ABOVE_CHANCE, records_to_decide
 from .wording import interval
 
 WORST_FIRST: tuple[GateStatus, ...] = ("failed", "undecided", "passed")
@@ -10,22 +13,33 @@ WORST_FIRST: tuple[GateStatus, ...] = ("failed", "undecided", "passed")
 
 def apply_gate(gate: Gate, case: Case, *, trustworthy: bool) -> GateResult:
     limits = []
-    for key, limit in gate.model_dump(exclude_none=True).items():
-        metric = key.partition("_")[2]
-        if metric == "utility":
-            estimates = {"the target": case.target_metrics.get(metric, Estimate())}
-        else:
-            estimates = {finding.name: finding.metrics.get(metric, Estimate()) for finding in case.findings}
-            estimates |= {f"{f.name} on the {f.group}": f.metrics.get(metric, Estimate()) for f in case.controls}
+    for key in Gate.model_fields:
         # Every finding must pass, so the worst speaks for the limit; among equals, the one that reaches highest.
-        ranked = sorted(estimates.items(), key=lambda pair: -(pair[1].high or 0)) or [("the scan", Estimate())]
-        decided = [_decide(key, limit, subject, estimate, case.records) for subject, estimate in ranked]
-        limits.append(min(decided, key=lambda one: WORST_FIRST.index(one.status)))
-    status = min((limit.status for limit in limits), key=WORST_FIRST.index)
+        if decided := list(_decisions(key, getattr(gate, key), case)):
+            limits.append(
+                min(decided, key=lambda one: (WORST_FIRST.index(one.status), one.limit - (one.estimate.high or 0)))
+            )
+    status = min((limit.status for limit in limits), key=WORST_FIRST.index, default="undecided")
     return GateResult(status="undecided" if status == "passed" and not trustworthy else status, limits=limits)
 
 
-def _decide(key: str, limit: float, subject: str, estimate: Estimate, records: int) -> Limit:
+def _decisions(key: str, limit: float | None, case: Case) -> Iterator[Limit]:
+    metric, records = key.partition("_")[2], (case.records, "records in each group")
+    if metric == "property_accuracy":
+        for finding in case.properties:
+            own = round(finding.facts["chance"] + ABOVE_CHANCE, 3) if limit is None else limit
+            siblings = (int(finding.facts["siblings"]), "held-out siblings")
+            yield _decide(key, own, finding.name, finding.metrics["accuracy"], siblings)
+    elif limit is not None and metric == "utility":
+        yield _decide(key, limit, "the target", case.target_metrics.get(metric, Estimate()), records)
+    elif limit is not None and case.log.asks_membership:
+        estimates = {finding.name: finding.metrics.get(metric, Estimate()) for finding in case.findings}
+        estimates |= {f"{f.name} on the {f.group}": f.metrics.get(metric, Estimate()) for f in case.controls}
+        for subject, estimate in (estimates or {"the scan": Estimate()}).items():
+            yield _decide(key, limit, subject, estimate, records)
+
+
+def _decide(key: str, limit: float, subject: str, estimate: Estimate, sample: tuple[int, str]) -> Limit:
     value, low, high = estimate.value, estimate.low, estimate.high
     is_ceiling = key.startswith("max_")
     status: GateStatus = "undecided"
@@ -38,6 +52,6 @@ def _decide(key: str, limit: float, subject: str, estimate: Estimate, records: i
         status = "failed"
     else:
         margin = high - value if value <= limit else value - low
-        needed = records_to_decide(records, margin, max(abs(limit - value), margin / 10))
-        detail += f" About {needed:,} records in each group would decide it."
-    return Limit(key=key, limit=limit, status=status, detail=detail)
+        needed = records_to_decide(sample[0], margin, max(abs(limit - value), margin / 10))
+        detail += f" About {needed:,} {sample[1]} would decide it."
+    return Limit(key=key, limit=limit, status=status, detail=detail, estimate=estimate)

@@ -1,14 +1,14 @@
 """The audited groups, pooled so that nothing about a record tells which group it came from."""
 
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from .arrays import IntArray
+from .arrays import Arrays, IntArray
 from .columns import NUMBERS, common_column, recoded
 from .contexts import Truth
 from .errors import InputError, Problems
@@ -16,7 +16,7 @@ from .hashing import derive_seed
 from .labels import common_classes, numbers
 from .reading import read_sources
 from .recipe import Recipe
-from .records import Records, concatenate
+from .records import Records, concatenate, shared_attributes
 from .report import Input
 from .slices import Slicing, slicings
 
@@ -48,12 +48,28 @@ class Membership:
     @property
     def tested(self) -> Group:
         """The group that the verdict is about."""
-        return self.compared[0]
+        return next(iter(self.compared), Group.MEMBERS)
 
     @property
     def compared(self) -> list[Group]:
         """The groups that are set against the non-members, the tested one first."""
         return [group for group in (Group.SUSPECTS, Group.MEMBERS) if self.count(group)]
+
+    @classmethod
+    def of_outsiders(cls, records: Records) -> Self:
+        count = len(records)
+        return cls(np.full(count, Group.NON_MEMBERS, np.int8), np.arange(count), records.unit_ids)
+
+    def __getitem__(self, rows: IntArray) -> Self:
+        slices = {name: slicing[rows] for name, slicing in self.slices.items()}
+        return type(self)(self.groups[rows], self.rows[rows], renumbered(self.units[rows]), slices)
+
+    def half(self, which: int, seed: int) -> IntArray:
+        """The rows of half 1 or 2. Each has whole units, and half of each group."""
+        _, firsts = np.unique(self.units, return_index=True)
+        order = np.random.default_rng(derive_seed(seed, "half")).permutation(len(firsts))
+        order = order[np.argsort(self.groups[firsts][order], kind="stable")]
+        return np.flatnonzero(np.isin(self.units, order[which - 1 :: 2]))
 
     def against_non_members(self, group: Group) -> tuple[IntArray, Truth]:
         """Which records to compare, and the truth about them."""
@@ -67,6 +83,7 @@ class Membership:
 @dataclass(frozen=True)
 class Audit:
     records: Records
+    """The groups, pooled. Where there are none, the population stands for them."""
     membership: Membership
     population: Records | None
     shadow_data: Records | None
@@ -76,10 +93,12 @@ class Audit:
     """The groups as they were read, for cutting a series anew."""
     inputs: dict[str, Input]
     notes: list[str]
+    attributes: Callable[[], Arrays]
+    """Of `records`, for defences. Probes get none."""
 
     def with_groups(self, groups: dict[Group, Records], seed: int) -> Self:
-        records, membership = _pool(_harmonise_groups(groups), seed, None)
-        return replace(self, records=records, membership=membership)
+        records, membership, attributes = _pool(_harmonise_groups(groups), seed, None)
+        return replace(self, records=records, membership=membership, attributes=attributes)
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
         population = self.population and self.population.with_classes(classes)
@@ -109,11 +128,15 @@ def read_audit(recipe: Recipe, folder: Path, hints: Mapping[str, Any]) -> Audit:
         for place in ("data.population", "shadow.data")
         if place in read
     }
-    records, membership = _pool(groups, recipe.seed, recipe.data.attributes)
+    population, shadow_data = others.get("data.population"), others.get("shadow.data")
+    if not groups and population:
+        outsiders = Membership.of_outsiders(population)
+        return Audit(population, outsiders, population, shadow_data, None, groups, inputs, notes, dict)
+    records, membership, attributes = _pool(groups, recipe.seed, recipe.data.attributes)
     if records.keys is not None and (keyless := [place for place, other in others.items() if other.keys is None]):
         raise InputError(f"{keyless[0]}: it has no keys, and the audited groups do. Add them, or leave it out.")
-    population, shadow_data = others.get("data.population"), others.get("shadow.data")
-    return Audit(records, membership, population, shadow_data, read.get("data.training"), groups, inputs, notes)
+    training = read.get("data.training")
+    return Audit(records, membership, population, shadow_data, training, groups, inputs, notes, attributes)
 
 
 def _harmonise_groups(groups: dict[Group, Records]) -> dict[Group, Records]:
@@ -177,10 +200,13 @@ def _disjoint(records: Records, audited: list[Records], place: str, notes: list[
     if shared.any():
         notes.append(f"{place}: left out {shared.sum():,} records that are in an audited group, or whose unit is.")
     order = records.content_order()
-    return _anonymous(records[order[~shared[order]]])
+    kept = records[order[~shared[order]]]
+    return _anonymous(kept).but(attributes=kept.attributes)
 
 
-def _pool(groups: dict[Group, Records], seed: int, attributes: Sequence[str] | None) -> tuple[Records, Membership]:
+def _pool(
+    groups: dict[Group, Records], seed: int, attributes: Sequence[str] | None
+) -> tuple[Records, Membership, Callable[[], Arrays]]:
     pooled = concatenate(list(groups.values()))
     codes = np.concatenate([np.full(len(records), group, dtype=np.int8) for group, records in groups.items()])
     rows = np.concatenate([np.arange(len(part)) if part.rows is None else part.rows for part in groups.values()])
@@ -191,7 +217,11 @@ def _pool(groups: dict[Group, Records], seed: int, attributes: Sequence[str] | N
     order = pooled.content_order(order[secret.permutation(len(order))])
     records = _anonymous(pooled[order])
     slices = {name: slicing[order] for name, slicing in slicings(list(groups.values()), attributes).items()}
-    return records, Membership(codes[order], rows[order], records.unit_ids, slices)
+
+    def described() -> Arrays:
+        return {name: column[order] for name, column in shared_attributes(list(groups.values())).items()}
+
+    return records, Membership(codes[order], rows[order], records.unit_ids, slices), described
 
 
 def _anonymous(records: Records) -> Records:

@@ -7,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel
 
-from .arrays import Arrays
+from .arrays import Arrays, FloatArray, IntArray
 from .contexts import Answers, Evidence, Losses, Replicas
 from .errors import InputError
 from .files import DAMAGED, load_arrays, save_arrays
 from .groups import Membership
-from .report import FORMAT, Check, Input, Skipped
+from .report import FORMAT, Check, Input, Skipped, Tradeoff
 from .slices import Slicing
+
+UNDEFENDED = "_undefended"
 
 
 class Attempt(BaseModel):
@@ -22,6 +24,23 @@ class Attempt(BaseModel):
     calibrated: bool
     seconds: float
     facts: dict[str, float] = {}
+    attacker: str = "naive"
+
+
+class Trial(BaseModel):
+    """An attack on one property, and the truth about the held-out siblings."""
+
+    probe: str
+    variant: str
+    attacker: str
+    seconds: float
+    property: str
+    values: list[int | float]
+    guesses: list[int]
+    truth: list[int]
+    design_effect: float
+    target: list[float] | None
+    remarks: list[str]
 
 
 class Log(BaseModel):
@@ -46,6 +65,15 @@ class Log(BaseModel):
     """On disk: the values of each attribute by which the records are sliced."""
     checks: list[Check] = []
     attempts: list[Attempt] = []
+    trials: list[Trial] = []
+    asks_membership: bool = True
+    """False where the scan is only about properties. Its records are then those that no sibling saw."""
+    siblings_utility: list[float] = []
+    """Of each held-out sibling."""
+    loss_measure: str = "explained variance"
+    """What 1 - loss / constant loss is called."""
+    defense: dict[str, Any] | None = None
+    tradeoff: Tradeoff | None = None
     doubts: list[str] = []
     """Reasons why finding nothing would mean nothing."""
     errors: list[str] = []
@@ -58,6 +86,11 @@ class Observations:
     evidence: list[Evidence]
     """One per attempt in the log."""
     answers: Answers | Losses | None
+    undefended: Answers | Losses | None = None
+
+    def __getitem__(self, rows: IntArray) -> Self:
+        answers = (own and own[rows] for own in (self.answers, self.undefended))
+        return type(self)(self.log, self.membership[rows], [item[rows] for item in self.evidence], *answers)
 
     @property
     def fixed_in_advance(self) -> tuple[Attempt, Evidence]:
@@ -71,9 +104,10 @@ class Observations:
         arrays = {"format": np.array(FORMAT), "log": np.array(log.model_dump_json().encode())}
         arrays |= {name: getattr(self.membership, name) for name in ("groups", "rows", "units")}
         arrays |= {f"slices_{number}": slicing.codes for number, slicing in enumerate(slices.values())}
-        arrays |= (
-            {name: array for name, array in vars(self.answers).items() if array is not None} if self.answers else {}
-        )
+        for suffix, answers in (("", self.answers), (UNDEFENDED, self.undefended)):
+            arrays |= {
+                name + suffix: own for name, own in (vars(answers) if answers else {}).items() if own is not None
+            }
         for number, evidence in enumerate(self.evidence):
             arrays[f"scores_{number}"] = evidence.scores
             if evidence.guesses is not None:
@@ -100,11 +134,18 @@ class Observations:
                 )
                 for number, attempt in enumerate(log.attempts)
             ]
-            answers = _stored(Answers, arrays) or _stored(Losses, arrays)
+            answers = (_stored(Answers, arrays, end) or _stored(Losses, arrays, end) for end in ("", UNDEFENDED))
             slices = {name: Slicing(arrays[f"slices_{n}"], log.slices[name]) for n, name in enumerate(log.slices)}
-            return cls(log, Membership(arrays["groups"], arrays["rows"], arrays["units"], slices), evidence, answers)
+            return cls(log, Membership(arrays["groups"], arrays["rows"], arrays["units"], slices), evidence, *answers)
         except DAMAGED as error:
             raise InputError(f"{path} cannot be read as a run's evidence: {error}") from None
+
+
+def classified(log_probabilities: FloatArray, labels: IntArray) -> Answers:
+    errors = np.exp(log_probabilities)
+    predictions = errors.argmax(axis=1)
+    errors[np.arange(len(labels)), labels] -= 1
+    return Answers(predictions, labels, np.einsum("ij,ij->i", errors, errors))
 
 
 def _stored[T: (Answers, Losses, Replicas)](kind: type[T], arrays: Arrays, suffix: str = "") -> T | None:

@@ -1,10 +1,11 @@
 """The base of every table in a recipe, and the wording of its errors."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from .errors import InputError, suggest
@@ -53,6 +54,17 @@ def nested_table(annotation: Any) -> type[BaseModel] | None:
     return next((arm for arm in arms if isinstance(arm, type) and issubclass(arm, BaseModel)), None)
 
 
+def option_rows(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each dotted key, its default (as JSON, or "required", or "" for none) and its description."""
+    for key, field in model.model_fields.items():
+        if inner := nested_table(field.annotation):
+            yield from option_rows(inner, f"{prefix}{key}.")
+            continue
+        default = None if field.is_required() else field.get_default(call_default_factory=True)
+        shown = "required" if field.is_required() else "" if default is None else json.dumps(default, default=str)
+        yield prefix + key, shown, field.description or ""
+
+
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`base` with `changes` laid over it, table by table."""
     merged = dict(base)
@@ -83,4 +95,4 @@ def _fraction(value: float) -> float:
 
 RecipePath = Annotated[Path, AfterValidator(_located)]
 ExistingFile = Annotated[RecipePath, AfterValidator(_existing)]
-Fraction = Annotated[float, AfterValidator(_fraction)]
+Fraction = Annotated[float, AfterValidator(_fraction), Field(json_schema_extra={"minimum": 0, "maximum": 1})]

@@ -10,7 +10,8 @@ import numpy as np
 from .errors import InputError, Problems, suggest
 from .hashing import derive_seed, file_digest
 from .labels import spell
-from .recipe import SCHEME, Data, Recipe
+from .recipe import Data, Recipe
+from .recipe_files import SCHEME
 from .records import Records, Series
 from .registry import plugins
 from .specs import ReaderSpec, SplitSpec
@@ -48,7 +49,9 @@ def _check_keys(data: Data, problems: Problems) -> None:
         problems.found.append("a study needs both data.source, the records to divide, and a [data.split] with a kind.")
     elif data.source is not None and (given := [key for key in GROUPS if getattr(data, key) is not None]):
         problems.found.append(f"data.source is divided into the groups, so leave out data.{given[0]}.")
-    elif data.source is None and data.members is None and data.suspects is None:
+    elif all(entry is None for entry in (data.source, data.members, data.suspects)) and (
+        data.population is None or data.non_members is not None
+    ):
         problems.found.append("there is nothing to audit. Give data.members (--members) or data.suspects (--suspects).")
     known = {key for spec in plugins().all(ReaderSpec) for key in spec.options.model_fields} | set(Data.model_fields)
     for key in data.model_extra or {}:
@@ -99,7 +102,8 @@ def _locate(source: Any, folder: Path) -> Any:
 
 
 def _read(source: Any, shared: dict[str, Any], own_options: dict[str, Any], folder: Path) -> Records:
-    readers = plugins().all(ReaderSpec)
+    wanted = (shared | own_options).get("modality")
+    readers = sorted(plugins().all(ReaderSpec), key=lambda s: 1 if s.modality is None else 2 * (s.modality != wanted))
     spec = next((spec for spec in readers if spec.accepts(source)), None)
     if spec is None:
         what = "it" if isinstance(source, str | Path) else f"an object of type {type(source).__name__}"

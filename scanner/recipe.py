@@ -7,19 +7,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError
 
-from .errors import InputError, Problems, suggest
+from .errors import InputError, Problems
 from .options import Fraction, Options, explain
-from .registry import plugins
-from .specs import RecipeSpec
+from .recipe_files import PATH_KEY, SCHEME, anchored, extended, is_recipe, load, locate
 
-SCHEME = re.compile(r"\w{2,}:")
-"""Starts a source that is a name and not a path. Two letters or more, so that a Windows drive is no scheme."""
 URL = re.compile(r"(https?://)(?:[^/?#]*@|[^/?#]*:(?!\d+/).*@)?([^?#]*)", re.IGNORECASE)
-PATH_KEY = re.compile(r"\.(path|data|source|members|non_members|suspects|population)$")
+BY_KIND = ("defense", "executor")
 SECRET = re.compile(r"(^|\.)(headers|request|\w*(token|password|secret|api_key))(\.|$)", re.IGNORECASE)
 
 
@@ -35,51 +32,83 @@ def _level(alpha: float) -> float:
     return alpha
 
 
+def _table(entry: Any) -> Any:
+    return {"kind": entry} if isinstance(entry, str) else entry
+
+
 class Gate(Options):
-    max_auc: Annotated[Fraction, AfterValidator(_above_chance)] | None = None
+    max_auc: Annotated[Fraction, AfterValidator(_above_chance)] | None = Field(
+        None, description="Of any attack on membership."
+    )
     # A model can memorise a tenth of its records outright and still have an AUC of 0.55.
-    max_tpr_at_1pct_fpr: Fraction = 0.05
-    min_utility: Fraction | None = None
+    max_tpr_at_1pct_fpr: Fraction = Field(
+        0.05, description="The share of members that an attack finds at 1% false alarms."
+    )
+    max_property_accuracy: Fraction | None = Field(
+        None, description="Of any attack on a property. Default: 0.15 above chance."
+    )
+    min_utility: Fraction | None = Field(
+        None, description="On records that the target never saw: a classifier's accuracy."
+    )
 
 
 class Data(Options):
     """Any other key belongs to a reader."""
 
     model_config = ConfigDict(extra="allow")
-    members: Any = None
-    non_members: Any = None
-    suspects: Any = None
-    population: Any = None
-    unit: str | None = None
-    attributes: tuple[str, ...] | None = None
-    source: Any = None
-    split: dict[str, Any] | None = None
+    members: Any = Field(None, description="Records known to be in the training data.")
+    non_members: Any = Field(None, description="Records known not to be, and drawn like the others.")
+    suspects: Any = Field(None, description="Records that may or may not be.")
+    population: Any = Field(None, description="More records of the same kind, for shadow models.")
+    unit: str | None = Field(None, description="The column that says which records belong together.")
+    attributes: tuple[str, ...] | None = Field(None, description="The columns by which to say who is most exposed.")
+    source: Any = Field(None, description="For a study: the records that `split` divides into the groups.")
+    split: dict[str, Any] | None = Field(None, description="Its kind, and that split's options.")
+    half: Literal[1, 2] | None = Field(
+        None, description="Judge on only this half of the records and held-out siblings."
+    )
 
 
 class Shadow(Options):
     """Any other key changes that key of `[target]` for the siblings."""
 
     model_config = ConfigDict(extra="allow")
-    data: Any = None
-    size: int | None = Field(None, ge=1)
+    data: Any = Field(None, description="The attacker's own records, in place of the population.")
+    size: int | None = Field(None, ge=1, description="How many each trains on. Default: as many as the target.")
+
+
+class Defending(Options):
+    """The other keys are `kind`, and that defence's options."""
+
+    model_config = ConfigDict(extra="allow")
+    applied: bool = Field(False, description="The target is defended already, so only the siblings need to be.")
+    draw: int = Field(0, description="Another number gives the target other noise, and leaves the siblings alone.")
 
 
 class Reporting(Options):
-    show_records: bool = False
-    """Whether report.html draws the records that the target gave back. It is then not for passing around."""
+    show_records: bool = Field(
+        False, description="Draw the records that the target gave back. The report is then private."
+    )
 
 
 class Recipe(Options):
-    seed: int = 0
-    alpha: Annotated[Fraction, AfterValidator(_level)] = 0.01
-    false_discoveries: Annotated[Fraction, AfterValidator(_level)] = 0.05
-    target: Any = None
-    shadow: Shadow = Field(default_factory=Shadow)
-    data: Data = Field(default_factory=Data)
-    probes: list[dict[str, Any]] | None = None
-    gate: Gate | None = None
-    report: Reporting = Field(default_factory=Reporting)
-    sweep: dict[str, Any] | None = None
+    extends: str | list[str] | None = Field(None, description="The name or path of a recipe to build on, or several.")
+    seed: int = Field(0, description="Of everything random, but for the noise on a release.")
+    alpha: Annotated[Fraction, AfterValidator(_level)] = Field(0.01, description="The rate of false `leak` verdicts.")
+    false_discoveries: Annotated[Fraction, AfterValidator(_level)] = Field(0.05, description="Among flagged suspects.")
+    target: Any = Field(None, description="What to audit.")
+    shadow: Shadow = Field(default_factory=Shadow, description="What the attacker's models do differently.")
+    data: Data = Field(default_factory=Data, description="The records.")
+    probes: list[dict[str, Any]] | None = Field(None, description="Default: all that fit and are affordable.")
+    defense: Annotated[Defending | None, BeforeValidator(_table)] = Field(
+        None, description="Applied before the probes."
+    )
+    executor: Annotated[dict[str, Any] | None, BeforeValidator(_table)] = Field(
+        None, description="Where siblings train."
+    )
+    gate: Gate | None = Field(None, description="Limits that decide the exit code.")
+    report: Reporting = Field(default_factory=Reporting, description="What report.html shows.")
+    sweep: dict[str, Any] | None = Field(None, description="Dotted keys with lists of values, and `repeats`.")
 
 
 @dataclass(frozen=True)
@@ -95,7 +124,7 @@ class Draft:
         table = _copy(self.table)
         for key, value in settings.items():
             _assign(table, key, _copy(value))
-        return replace(self, table=table)
+        return replace(self, table=extended(table, Path()))  # An `extends` among the settings starts from here.
 
     def validate(self, problems: Problems) -> Recipe:
         """The recipe less its faulty keys, so that planning can go on and find the other faults too."""
@@ -116,17 +145,18 @@ class Draft:
 def draft(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, Any]) -> Draft:
     """The recipe at a path, under a registered name or in a dict, with `settings` laid over it."""
     if source is None or isinstance(source, Mapping):
-        return Draft(dict(source or {}), Path(), "").but(settings)
-    path = _locate(source)
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        return Draft(extended(dict(source or {}), Path()), Path(), "").but(settings)
+    path = locate(source)
+    table = load(path)
     if path != Path(source):  # A registered recipe lies inside a package, and the user's files do not.
         settings = {key: from_here(value, path) if PATH_KEY.search(key) else value for key, value in settings.items()}
     return Draft(table, path.parent, str(source)).but(settings)
+
+
+def read_recipe(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe as one table that means the same in any folder."""
+    found = draft(source, settings)
+    return anchored(found.table, found.folder)
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
@@ -150,6 +180,11 @@ def from_here(value: Any, recipe: object) -> Any:
 
 def target_field(target: Any, recipe: object) -> dict[str, Any]:
     """The setting that a target passed as an argument stands for."""
+    if isinstance(target, str | Path) and is_recipe(target):
+        table = read_recipe(target, {})
+        if "target" not in table:
+            raise InputError(f"the recipe {target} names no target.")
+        return {key: table[key] for key in ("target", "shadow") if key in table}
     if isinstance(target, str | Path):
         return {"target.url": target} if URL.match(str(target)) else {"target.path": from_here(target, recipe)}
     return {"target": from_here(target, recipe)}
@@ -175,17 +210,6 @@ def printable(value: Any) -> Any:
     return value if value is None or isinstance(value, bool) else f"<{type(value).__name__} in memory>"
 
 
-def _locate(source: str | Path) -> Path:
-    if Path(source).is_file():
-        return Path(source)
-    registered = {spec.name: spec.path for spec in plugins().all(RecipeSpec)}
-    if str(source) in registered:
-        return registered[str(source)]
-    nearby = [*registered, *map(str, Path(source).parent.glob("*.toml")), *map(str, Path(source).glob("*.toml"))]
-    hint = f" {suggest(str(source), nearby)}" if nearby else ""
-    raise InputError(f"{source} is neither a recipe file nor the name of a registered recipe.{hint}")
-
-
 def _assign(table: dict[str, Any], key: str, value: Any) -> None:
     *parents, last = key.split(".", 1) if key.startswith("sweep.") else key.split(".")  # A sweep's keys have dots.
     if parents[:1] == ["probes"]:  # A list, addressed by kind, and a kind has dots of its own.
@@ -201,7 +225,7 @@ def _assign(table: dict[str, Any], key: str, value: Any) -> None:
     for parent in parents:
         inner = table.setdefault(parent, {})
         if not isinstance(inner, dict):
-            inner = table[parent] = {"path": inner}  # A bare path is short for a table that holds it.
+            inner = table[parent] = {"kind" if parent in BY_KIND else "path": inner}  # Short for a table that holds it.
         table = inner
     table[last] = value
 

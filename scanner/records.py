@@ -177,6 +177,13 @@ class Series:
     """The windows that start that many rows later. Each unit keeps its name."""
 
 
+def shared_attributes(parts: Sequence[Records]) -> Arrays:
+    """Those that every part has, in any letter case, end to end."""
+    tables = [{name.casefold(): column for name, column in part.attributes.items()} for part in parts]
+    names = [name for name in parts[0].attributes if all(name.casefold() in table for table in tables)]
+    return {name: np.concatenate([table[name.casefold()] for table in tables], dtype=object) for name in names}
+
+
 def concatenate(parts: Sequence[Records]) -> Records:
     """Records of one modality and one list of classes, end to end, without attributes or notes."""
     first = parts[0]

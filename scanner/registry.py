@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -24,20 +24,29 @@ class Registry:
     def __init__(self) -> None:
         self._specs: dict[tuple[str, str], Spec] = {}
         self._origins: dict[tuple[str, str], str] = {}
-        self.warnings: list[str] = []
+        self.failures: list[str] = []
+        """Of plugins that did not load."""
+        self.contested: dict[tuple[str, str], str] = {}
+        """By kind and name: the specs that were ignored, as their name was in use."""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.failures, *self.contested.values()]
 
     def add(self, plugin: object, origin: str) -> None:
         """Register what a module's hooks return. A name belongs to the plugin that took it first."""
         for spec in _specs_of(plugin):
             key = (spec.kind, spec.name)
             if key in self._specs:
-                self.warn(f'plugin {origin}: "{spec.name}" is ignored, as {self._origins[key]} has that name in use.')
+                message = f'plugin {origin}: "{spec.name}" is ignored, as {self._origins[key]} has that name in use.'
+                self.contested[key] = message
+                log.warning(message)
             else:
                 self._specs[key], self._origins[key] = spec, origin
 
-    def warn(self, message: str) -> None:
-        self.warnings.append(message)
-        log.warning(message)
+    def hint(self, name: str, known: Iterable[str]) -> str:
+        """For a name that is not registered."""
+        return " ".join([suggest(name, known), *(f"It may be missing because {failed}" for failed in self.failures)])
 
     def all[S: Spec](self, kind: type[S]) -> list[S]:
         return [spec for spec in self._specs.values() if isinstance(spec, kind)]
@@ -45,7 +54,7 @@ class Registry:
     def get[S: Spec](self, kind: type[S], name: str) -> S:
         by_name = {spec.name: spec for spec in self.all(kind)}
         if name not in by_name:
-            raise InputError(f'there is no {kind.kind.removesuffix("s")} "{name}". {suggest(name, by_name)}')
+            raise InputError(f'there is no {kind.kind.removesuffix("s")} "{name}". {self.hint(name, by_name)}')
         return by_name[name]
 
     def configured[S: Spec](self, kind: type[S], table: Mapping[str, Any], folder: Path = Path()) -> tuple[S, Options]:
@@ -74,6 +83,12 @@ def _specs_of(plugin: object) -> list[Spec]:
     return found
 
 
+def failure(spec: Spec, error: BaseException) -> str:
+    """Names the plugin behind an exception. The traceback goes to the debug log."""
+    log.debug("Traceback of %s:", spec.name, exc_info=error)
+    return f'The {spec.kind[:-1]} "{spec.name}" of {plugins().origin(spec)} failed. {describe_error(error)}'
+
+
 @functools.cache
 def plugins() -> Registry:
     """Every installed plugin. This distribution's come first, so that no other can take their names."""
@@ -84,5 +99,6 @@ def plugins() -> Registry:
         try:
             registry.add(point.load(), origin)
         except (Exception, SystemExit) as error:
-            registry.warn(f"plugin {origin} failed to load: {describe_error(error)}")
+            registry.failures.append(f"plugin {origin} failed to load: {describe_error(error).rstrip('.')}.")
+            log.warning(registry.failures[-1])
     return registry

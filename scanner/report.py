@@ -1,5 +1,6 @@
 """The shape of report.json."""
 
+import builtins
 import enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -41,7 +42,7 @@ class Finding(Part):
     variant: str
     attacker: str = "naive"
     group: str
-    """The group that was compared with the non-members."""
+    """The group that was compared with the non-members, or "held-out siblings"."""
     p_value: float
     """Corrected for every statistic and finding that was tried on that group."""
     seconds: float
@@ -49,10 +50,19 @@ class Finding(Part):
     plots: dict[str, dict[str, list[float]]]
     facts: dict[str, float] = {}
     remarks: list[str] = []
+    property: str | None = None
+    """For a finding about a training set as a whole: its key in the recipe. The rest are for those alone."""
+    values: list[int | float] = []
+    confusion: list[list[int]] = []
+    """Held-out siblings, by their true value (rows) and by the attack's guess (columns)."""
+    estimate: int | float | None = None
+    """The scanned file's value, unless there is no file or it is unlike the shadows."""
+    confidence: float | None = None
 
-    @property
+    @builtins.property
     def name(self) -> str:
-        return finding_name(self.probe, self.variant)
+        name = finding_name(self.probe, self.variant, self.attacker)
+        return f"{self.property}: {name}" if self.property else name
 
 
 class Check(Part):
@@ -79,6 +89,8 @@ class Limit(Part):
     limit: float
     status: GateStatus
     detail: str
+    estimate: Estimate = Estimate()
+    """Of the finding that does worst."""
 
 
 class GateResult(Part):
@@ -142,6 +154,13 @@ class Result(Part):
     utility_measure: str = "accuracy"
     shortlist: Shortlist | None = None
     exposure: list[Exposure] = []
+    trustworthy: bool = True
+    """False where more records would not settle the verdict, as when a check failed."""
+    defense: dict[str, Any] | None = None
+    """Its kind and all of its options."""
+    undefended_utility: Estimate | None = None
+    utility_of_constant: float | None = None
+    """What the best answer that ignores the input scores."""
     records: InstanceOf[RecordScores] | None = Field(None, exclude=True, repr=False)
 
     def best(self, metric: str = "auc") -> Finding | None:
@@ -175,6 +194,35 @@ class Point(Part):
     findings: dict[str, dict[str, Estimate]]
     """For each finding, the mean of each metric and fact. Over several repeats, the interval is that mean's."""
     checks: dict[str, dict[str, Estimate]]
+    target: dict[str, Estimate] = {}
+    """Likewise, of the target's metrics."""
+
+
+class Level(Part):
+    """One strength that `scanner defend` tried. Each figure is its worst over the attacks and the draws."""
+
+    strength: float | None
+    """None for the undefended target, and for a defence that has no strength."""
+    defended: bool = True
+    draws: int
+    metrics: dict[str, Estimate]
+    """By the gate's metrics: "utility", "auc", "tpr_at_1pct_fpr" and "property_accuracy"."""
+    status: GateStatus
+    margin: float
+    """Between the tightest limit and the end of its interval, in half-widths of that interval."""
+
+
+class Tradeoff(Part):
+    """What `scanner defend` searched, and how it ended."""
+
+    defense: str
+    option: str | None
+    limits: dict[str, float]
+    levels: list[Level]
+    chosen: float | None
+    status: GateStatus
+    summary: str
+    advice: list[str]
 
 
 class Report(Part):
@@ -192,6 +240,11 @@ class Report(Part):
     created: str
     points: list[Point] = []
     """Only in a sweep."""
+    correlations: dict[str, Estimate] = {}
+    """In a sweep: for each finding, Pearson's r of its accuracy with the overfitting gap, over the scans."""
+    tradeoff: Tradeoff | None = None
+    observations: list[Any] = Field([], exclude=True, repr=False)
+    """What it was scored from, for `save`."""
     folder: Path | None = Field(None, exclude=True)
     """Where this report was written, if it was."""
 
@@ -200,6 +253,15 @@ class Report(Part):
         if len(self.results) > 1:
             raise InputError("a sweep has many results. Choose one, as in report.results[0].to_frame().")
         return self.results[0].to_frame().reset_index(drop=True)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> Report:
+        """Write the run, as `out` would have."""
+        from .store import check_destination, write_run
+
+        if not self.observations:
+            raise InputError("this report was read from report.json, and has no evidence to save. Use rescore.")
+        check_destination(Path(folder), overwrite=overwrite)
+        return write_run(self, self.observations, Path(folder))
 
     def __repr__(self) -> str:
         return f"<Report {self.verdict}: {self.summary}>"
@@ -218,8 +280,9 @@ class Report(Part):
         return frame.format(html.escape(spec.load()(self))) if spec else None
 
 
-def finding_name(probe: str, variant: str) -> str:
-    return probe if variant == "default" else f"{probe} ({variant})"
+def finding_name(probe: str, variant: str, attacker: str) -> str:
+    details = [word for word in (variant, attacker) if word not in ("default", "naive")]
+    return f"{probe} ({', '.join(details)})" if details else probe
 
 
 def best(findings: list[Finding], metric: str) -> Finding | None:

@@ -1,25 +1,28 @@
 """From observations to a report: the test, the scorers, the verdict and the gate."""
 
+import pkgutil
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from . import properties
+from .case import Case
 from .contexts import Answers, Evidence, Losses, Scores, Truth
 from .errors import ExitCode
 from .gate import apply_gate
 from .groups import Group, renumbered
+from .means import correlations, points
 from .observations import Observations
 from .recipe import Recipe, draft
-from .registry import plugins
+from .registry import failure, plugins
 from .report import Exposure, Finding, Report, Result, Verdict, finding_name
-from .run import failure
 from .significance import ranking_p_value
 from .slices import FEWEST
-from .specs import ScorerSpec
+from .specs import DefenseSpec, ScorerSpec
 from .suspects import single_out
-from .sweep import combination, points
-from .verdict import Case, judge
+from .sweep import combination
+from .verdict import judge
 
 TALLY = "Of {:,} scans, {leak:,} found a leak, {no_leak_found:,} found none, and {inconclusive:,} could not tell."
 
@@ -45,6 +48,9 @@ def score(run: Sequence[Observations]) -> Report:
         versions=log.versions,
         created=log.created,
         points=points(results, redrawn=recipe.data.split is not None) if is_sweep else [],
+        correlations=correlations(results),
+        tradeoff=log.tradeoff,
+        observations=list(run),
     )
 
 
@@ -57,22 +63,26 @@ def _summary(results: Sequence[Result], counts: dict[Verdict, int]) -> str:
 def _result(observations: Observations) -> Result:
     log, membership = observations.log, observations.membership
     recipe = Recipe.parse(draft(log.recipe, combination(log.settings)).table)
-    errors, findings, target_metrics = list(log.errors), [], {}
+    errors, findings = list(log.errors), []
     rows, truth = membership.against_non_members(membership.tested)
-    sides = (truth.positive, ~truth.positive)
-    if comparable := all(side.any() for side in sides):
+    sides = (truth.positive, ~truth.positive) if log.asks_membership else (~truth.positive,)
+    if measurable := all(side.any() for side in sides):
         findings = [finding for group in membership.compared for finding in _findings(observations, group, errors)]
-        if answers := observations.answers:
-            own = type(answers)(*(array[rows] for array in vars(answers).values() if array is not None))
-            target_metrics = _apply_scorers(own, truth, errors).metrics
+    utility, before = (
+        _apply_scorers(answers[rows], truth, errors) if answers and measurable else Scores()
+        for answers in (observations.answers, observations.undefended)
+    )
+    target_metrics = utility.metrics | properties.siblings_utility(log.siblings_utility)
     exposure = _exposure(observations, errors) if findings else []
     case = Case(
         log=log,
-        group=membership.tested.key,
+        group=membership.tested.key if log.asks_membership else properties.GROUP,
         findings=[finding for finding in findings if finding.group == membership.tested.key],
         controls=[finding for finding in findings if finding.group != membership.tested.key],
+        properties=[properties.finding(trial, _tried(observations)) for trial in log.trials],
         target_metrics=target_metrics,
-        reversed=comparable and _is_reversed(observations, recipe.alpha),
+        undefended_metrics=before.metrics or target_metrics,
+        reversed=measurable and _is_reversed(observations, recipe.alpha),
         errors=list(dict.fromkeys(errors)),
         records=min(int(side.sum()) for side in sides),
         units=min(int(np.count_nonzero(np.bincount(truth.units[side]))) for side in sides),
@@ -93,11 +103,15 @@ def _result(observations: Observations) -> Result:
         errors=case.errors,
         notes=[*judgement.notes, *log.notes],
         utility=target_metrics.get("utility"),
-        utility_measure="explained variance" if isinstance(observations.answers, Losses) else "accuracy",
+        utility_measure=log.loss_measure if isinstance(observations.answers, Losses) else "accuracy",
         target_metrics=target_metrics,
         gate=apply_gate(recipe.gate, case, trustworthy=judgement.trustworthy) if recipe.gate else None,
-        findings=findings,
-        sizes={group.key: membership.count(group) for group in Group if membership.count(group)},
+        findings=[*findings, *case.properties],
+        trustworthy=judgement.trustworthy or judgement.lacks_records,
+        defense=log.defense,
+        undefended_utility=before.metrics.get("utility"),
+        utility_of_constant=utility.facts.get("utility_of_constant"),
+        sizes={group.key: count for group in Group if (count := membership.count(group)) and log.asks_membership},
         shortlist=shortlist,
         exposure=exposure,
         records=records,
@@ -106,7 +120,8 @@ def _result(observations: Observations) -> Result:
 
 def _tried(observations: Observations) -> int:
     """Every finding, at every cut of a series, in every scan of a sweep."""
-    return len(observations.evidence) * observations.log.cuts * observations.log.results
+    log = observations.log
+    return (len(observations.evidence) * log.cuts + len(log.trials)) * log.results
 
 
 def _findings(observations: Observations, group: Group, errors: list[str]) -> list[Finding]:
@@ -114,7 +129,9 @@ def _findings(observations: Observations, group: Group, errors: list[str]) -> li
     findings = []
     for attempt, whole in zip(observations.log.attempts, observations.evidence, strict=True):
         p_value = min(1.0, ranking_p_value(whole.scores[rows], truth) * _tried(observations))
-        scores = _apply_scorers(whole[rows], truth, errors)
+        scores = _joined(
+            _apply_scorers(whole[rows], truth, errors), _of_defense(observations, whole[rows], truth, errors)
+        )
         fields: dict[str, Any] = attempt.model_dump(exclude={"calibrated"}) | vars(scores)
         findings.append(Finding(group=group.key, p_value=p_value, **fields | {"facts": attempt.facts | scores.facts}))
     return findings
@@ -123,7 +140,7 @@ def _findings(observations: Observations, group: Group, errors: list[str]) -> li
 def _exposure(observations: Observations, errors: list[str]) -> list[Exposure]:
     membership, (attempt, evidence) = observations.membership, observations.fixed_in_advance
     rows, truth = membership.against_non_members(membership.tested)
-    name, found = finding_name(attempt.probe, attempt.variant), []
+    name, found = finding_name(attempt.probe, attempt.variant, attempt.attacker), []
     for attribute, slicing in membership.slices.items():
         codes = slicing.codes[rows]
         for code, value in enumerate(slicing.names):
@@ -142,17 +159,28 @@ def _apply_scorers(
     for spec in plugins().all(ScorerSpec):
         if spec.of_target != isinstance(subject, Evidence) and (spec.by_slice or not of_slice):
             try:
-                more = spec.load()(subject, truth)
-                # Earlier scorers win, so that no later one can replace the metrics that the verdict reads.
-                scores = Scores(
-                    scores.metrics | more.metrics | scores.metrics,
-                    more.plots | scores.plots,
-                    more.facts | scores.facts,
-                    scores.remarks + more.remarks,
-                )
+                scores = _joined(scores, spec.load()(subject, truth))
             except (Exception, SystemExit) as error:
                 errors.append(failure(spec, error))
     return scores
+
+
+def _of_defense(observations: Observations, evidence: Evidence, truth: Truth, errors: list[str]) -> Scores:
+    table = observations.log.defense
+    if not table or not any(spec.name == table["kind"] and spec.scorer for spec in plugins().all(DefenseSpec)):
+        return Scores()
+    spec, options = plugins().configured(DefenseSpec, table)
+    try:
+        return _joined(Scores(), pkgutil.resolve_name(str(spec.scorer))(evidence, truth, options))
+    except (Exception, SystemExit) as error:
+        errors.append(failure(spec, error))
+        return Scores()
+
+
+def _joined(scores: Scores, more: Scores) -> Scores:
+    """Earlier scorers win, so that no later one can replace the metrics that the verdict reads."""
+    metrics = scores.metrics | more.metrics | scores.metrics
+    return Scores(metrics, more.plots | scores.plots, more.facts | scores.facts, scores.remarks + more.remarks)
 
 
 def _is_reversed(observations: Observations, alpha: float) -> bool:

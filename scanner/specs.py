@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+from .errors import InputError
 from .options import Options
 
 
@@ -23,9 +24,19 @@ class Spec:
 class CodeSpec(Spec):
     implementation: str
     """`"module:attr"`, imported at first use."""
+    extra: str = ""
+    """The extra of its distribution that installs what the implementation imports."""
 
     def load(self) -> Any:
-        return pkgutil.resolve_name(self.implementation)
+        try:
+            return pkgutil.resolve_name(self.implementation)
+        except ModuleNotFoundError as error:
+            if not self.extra:
+                raise
+            raise InputError(
+                f'"{self.name}" needs {error.name}, from the extra "{self.extra}". '
+                f"Run `pip install '.[{self.extra}]'` in the folder that you installed it from."
+            ) from None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +128,8 @@ class ReaderSpec(CodeSpec):
     kind = "readers"
     accepts: Callable[[Any], bool]
     """Gets the source: a `Path` that exists, a `"scheme:name"` string, or an object in memory."""
+    modality: str | None = None
+    """Set, it goes before the other readers where the target or `data.modality` asks for this, and else after them."""
 
 
 @dataclass(frozen=True, kw_only=True)

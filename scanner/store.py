@@ -7,9 +7,8 @@ from pathlib import Path
 from .errors import ExitCode, InputError
 from .files import replacing
 from .observations import Observations
-from .registry import plugins
+from .registry import failure, plugins
 from .report import Report
-from .run import failure
 from .specs import ReporterSpec
 
 EVIDENCE = "evidence.npz"
@@ -49,6 +48,7 @@ def write_report(report: Report, folder: Path) -> Report:
 def write_run(report: Report, run: Sequence[Observations], folder: Path) -> Report:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / REPORT).unlink(missing_ok=True)
+    run[0].log.tradeoff = report.tradeoff
     for number, observations in enumerate(run):
         observations.save(_evidence(folder, number))
     return write_report(report, folder)

@@ -30,10 +30,12 @@ class Draw:
     rows: Callable[[], IntArray]
     """Drawn anew at each call, and the same each time, so that a large fleet takes no memory."""
     seed: int
-    values: dict[str, int]
+    values: dict[str, int] = field(default_factory=dict)
     """For each property, a place in its values."""
-    round: int
+    round: int = 0
     """Each round has every combination of values once."""
+    validation: IntArray | None = None
+    """Other rows, on which the model may decide when to stop."""
 
 
 @dataclass(frozen=True)

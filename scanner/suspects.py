@@ -30,7 +30,7 @@ def single_out(seen: Observations, verdict: Verdict, rate: float) -> tuple[Recor
     (attempt, evidence), membership = seen.fixed_in_advance, seen.membership
     tested, others = membership.groups == membership.tested, membership.groups == Group.NON_MEMBERS
     p_values, flagged = np.full(len(tested), np.nan), np.zeros(len(tested), dtype=bool)
-    name, shortlist = finding_name(attempt.probe, attempt.variant), None
+    name, shortlist = finding_name(attempt.probe, attempt.variant, attempt.attacker), None
 
     def listed(rows: IntArray) -> list[Listed]:
         first = rows[np.argsort(-evidence.scores[rows], kind="stable")][:LISTED]

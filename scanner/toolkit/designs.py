@@ -24,7 +24,8 @@ def mixed_conditions(context: DesignContext, options: StudyOptions) -> Design:
     evaluation, for_shadows, for_held_out = _pools(context.population, options.evaluation, context.seed)
     attacker = context.shadow_data or context.population
     if context.shadow_data:
-        for_shadows = np.arange(len(attacker))
+        others = context.population.fingerprints[np.concatenate([evaluation, for_held_out])]
+        for_shadows = np.flatnonzero(~np.isin(attacker.fingerprints, others))
     shadows = _draws("shadows", attacker, for_shadows, options.shadows, properties, options, context.seed)
     held_out = _draws("held_out", context.population, for_held_out, options.held_out, properties, options, context.seed)
     varied = {key: values for key, values in properties.items() if len(values) > 1}

@@ -58,10 +58,14 @@ class Mixer:
             if needed > found
         ]
 
+    def coverage(self, pool: IntArray, counts: IntArray) -> float:
+        """The share of `counts` that the pool can give, in the same proportions."""
+        return float((np.bincount(self._cell_of[pool], minlength=len(counts))[counts > 0] / counts[counts > 0]).min())
+
     def draw(self, pool: IntArray, counts: IntArray, generator: np.random.Generator) -> IntArray:
-        """Without replacement. A cell that is too small is gone through again, each record as often as the others."""
+        """Without replacement."""
         cells = self._cell_of[pool]
-        parts = [np.resize(generator.permutation(pool[cells == cell]), count) for cell, count in enumerate(counts)]
+        parts = [generator.permutation(pool[cells == cell])[:count] for cell, count in enumerate(counts)]
         return np.sort(np.concatenate(parts))
 
     def _proportions(self, shares: Sequence[float]) -> FloatArray:

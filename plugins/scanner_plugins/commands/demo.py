@@ -15,12 +15,7 @@ def demo(name: str, out: Path | None) -> None:
     """Train a small target on real data, scan it, and leave the recipe to edit."""
     spec = scanner.plugins().get(scanner.DemoSpec, name)
     folder = out or scanner.unused_folder("scanner-demo")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise scanner.InputError(f"the folder {folder} cannot be made: {error.strerror}.") from None
-    if any(folder.iterdir()):
-        raise scanner.InputError(f"{folder} is not empty. Choose another --out.")
+    scanner.empty_folder(folder)
     recipe = spec.load()(folder)
     report = scanner.scan(recipe, out=folder)
     scanner.show_report(report)

@@ -23,8 +23,7 @@ def train(recipe: str, out: Path, settings: dict[str, Any], overwrite: bool, tru
         raise scanner.InputError("this kind of target cannot be saved.")
     _check_destination(out, overwrite)  # Training is long. It is cached too, so a refusal now loses nothing.
     out.parent.mkdir(parents=True, exist_ok=True)
-    with scanner.replacing(out) as temporary:
-        target.save(temporary)
+    scanner.save_model(target, out)
     click.echo(f"Saved {out}")
 
 

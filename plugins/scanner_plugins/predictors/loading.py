@@ -116,4 +116,7 @@ def _method(
         return methods.copying(source, feed_for(source, records, options), records, training.parameters)
     architecture = training.architecture or (likeliest(source) if source else options.architecture)
     assert architecture
-    return methods.built_in(architecture, records, training.parameters)
+    return replace(
+        methods.built_in(architecture, records, training.parameters),
+        stands_in=not training.architecture and bool(source),
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -26,6 +27,7 @@ from .tasks import Classes, names_of
 from .training import Method
 
 THUMBNAIL = 16
+FEW_IMAGES = 16
 
 log = logging.getLogger("scanner")
 
@@ -64,22 +66,22 @@ def copying(source: Source, feed: Feed, records: Records, changes: Mapping[str, 
     blank = _configured(clone(fitted), changes)
     if getattr(_last_step(blank), "early_stopping_rounds", None):  # XGBoost would want a validation set.
         _last_step(blank).set_params(early_stopping_rounds=None, n_estimators=_last_step(fitted).best_iteration + 1)
-    method = _from_estimator(blank, feed, source.classes, lambda size: fitting_seconds(fitted, size, records))
-    fallback = built_in("forest", records, {})
+    method = _from_estimator(blank, feed, source.classes, records, lambda size: fitting_seconds(fitted, size, records))
+    own, fallback = method.fit, built_in("forest", records, {}).fit
 
     def fit(records: Records, seed: int) -> Ask:
         try:
-            return method.fit(records, seed)
+            return own(records, seed)
         except ValueError as error:  # Such as a class too rare in this half for its cross-validation.
             log.warning("A copy of the target could not be trained, so a forest stands in for it. %s", error)
-            return fallback.fit(records, seed)
+            return fallback(records, seed)
 
     return method if changes else replace(method, fit=fit)
 
 
 def built_in(architecture: Architecture, records: Records, changes: Mapping[str, Any]) -> Method:
     blank = _configured(stand_in(architecture, classifies=records.labels is not None), changes)
-    return _from_estimator(blank, _plain_numbers, (), lambda size: fitting_seconds(blank, size, records))
+    return _from_estimator(blank, _plain_numbers, (), records, lambda size: fitting_seconds(blank, size, records))
 
 
 def by_function(function: Callable[..., Any], source: Source, feed: Feed, like: Records, device: str) -> Method:
@@ -105,7 +107,9 @@ def by_function(function: Callable[..., Any], source: Source, feed: Feed, like: 
     return Method(f"what {getattr(function, '__name__', 'train')} returns", fit, seconds, in_workers=False)
 
 
-def _from_estimator(blank: Any, feed: Feed, classes: tuple[Any, ...], seconds: Callable[[int], float]) -> Method:
+def _from_estimator(
+    blank: Any, feed: Feed, classes: tuple[Any, ...], like: Records, seconds: Callable[[int], float]
+) -> Method:
     def fit(records: Records, seed: int) -> Fitted:
         estimator, goals = clone(blank), _goals(records, classes)
         names = estimator.get_params()
@@ -117,7 +121,14 @@ def _from_estimator(blank: Any, feed: Feed, classes: tuple[Any, ...], seconds: C
                 goals = np.searchsorted(present, records.labels)  # XGBoost refuses a gap in the labels.
         return Fitted.of(estimator.fit(feed(records), goals), feed, records, goals)
 
-    return Method(type(_last_step(blank)).__name__, fit, seconds, in_workers=True)
+    def settings() -> object:
+        """The feed is known by what it makes of the records."""
+        fed = feed(like[:FEW_IMAGES] if like.modality == "images" else like)
+        if isinstance(fed, pd.DataFrame):
+            fed = (pd.util.hash_pandas_object(fed).to_numpy(), list(fed.columns), list(map(str, fed.dtypes)))
+        return blank, classes, fed
+
+    return Method(type(_last_step(blank)).__name__, fit, seconds, in_workers=True, settings=settings)
 
 
 def _goals(records: Records, classes: tuple[Any, ...]) -> Array:

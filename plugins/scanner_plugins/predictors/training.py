@@ -1,21 +1,20 @@
 """Predictors that the scan trains: copies of an estimator, built-in models, or what the user's function makes."""
 
+import functools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import joblib
 import numpy as np
 
-from scanner import Array, Arrays, InputError, Records, TargetContext, TrainingJob
-from scanner.toolkit.progress import progress
+from scanner import Array, Arrays, InputError, Placement, Records, TargetContext, TrainingJob
 
+from .identity import library_digest
 from .model import Ask, Predictor
 from .tasks import Classes, Numbers
 
-WORTH_A_PROCESS = 0.1
-"""Seconds for one fit. Threads are no help, as most estimators hold Python's lock for much of theirs."""
+START_SECONDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -26,28 +25,37 @@ class Method:
     seconds: Callable[[int], float]
     in_workers: bool
     """Whether a fit may run in another process. A user's function may hold a GPU, or anything else."""
+    settings: Callable[[], object] | None = None
+    """All that decides a fit, other than its records and seed."""
+    stands_in: bool = False
 
 
 Blank = Callable[[TargetContext, Mapping[str, Any]], "Learner"]
 
 
 class Learner(Predictor):
-    identity = None
-    """An estimator may hold any code, so nothing identifies it, and it is not cached."""
-
-    def __init__(self, method: Method, task: Classes | Numbers, blank: Blank, fitted: Ask | None = None) -> None:
+    def __init__(self, method: Method, task: Classes | Numbers, blank: Blank | None, fitted: Ask | None = None) -> None:
         super().__init__(fitted or _untrained, task, {"model": method.name})
         self._method, self.blank, self.training_seconds = method, blank, method.seconds
-        self.trained = fitted is not None
+        self.trained, self.stands_in = fitted is not None, method.stands_in
+        if method.in_workers:
+            self.placement = Placement(start_seconds=START_SECONDS)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker only trains. `blank` and the estimates hold the target's source, which may not pickle."""
+        method = replace(self._method, seconds=float, settings=None)
+        return type(self), (method, self.task, None, self._ask if self.trained else None)
+
+    @functools.cached_property
+    def identity(self) -> str | None:
+        """Its fitted estimators are never cached, as only a pickle could hold them. Their answers are."""
+        return self._method.settings and library_digest((self._method.settings(), vars(self.task)))
 
     def train(self, records: Records, jobs: Sequence[TrainingJob]) -> Iterator[Arrays]:
-        method = self._method
-        in_workers = method.in_workers and len(jobs) > 1 and method.seconds(len(jobs[0].rows)) > WORTH_A_PROCESS
-        tasks = (joblib.delayed(_fit)(method.fit, method.name, records[job.rows], job.seed) for job in jobs)
-        with progress("Training", len(jobs), "models") as bar:
-            for fitted in joblib.Parallel(-1 if in_workers else 1, return_as="generator")(tasks):
-                bar.update()
-                yield {"model": np.fromiter([fitted], object)}
+        for job in jobs:
+            yield {
+                "model": np.fromiter([_fit(self._method.fit, self._method.name, records[job.rows], job.seed)], object)
+            }
 
     def with_parameters(self, parameters: Arrays) -> Self:
         return type(self)(self._method, self.task, self.blank, parameters["model"][0])

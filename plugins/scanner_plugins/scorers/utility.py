@@ -7,24 +7,25 @@ from scanner.toolkit.intervals import Z, share, variance_of_mean
 
 
 def score(answers: Answers | Losses, truth: Truth) -> Scores:
+    sides = {"utility": ~truth.positive} | ({"utility_on_tested": truth.positive} if truth.positive.any() else {})
     if isinstance(answers, Losses):
         # By the share of records on which it wins, as one wild error can outweigh all the others in a mean.
         wins = np.sign(answers.constant_losses - answers.losses)
-        explained = {"utility": ~truth.positive, "utility_on_tested": truth.positive}
-        metrics = {name: variance_explained(answers, truth, side) for name, side in explained.items()}
-        return Scores(metrics | {"gain_over_constant": _mean(wins, truth)} | overfitting_gap(metrics))
+        metrics = {name: variance_explained(answers, truth, side) for name, side in sides.items()}
+        return Scores(
+            metrics | {"gain_over_constant": _mean(wins, truth)} | overfitting_gap(metrics),
+            facts={"utility_of_constant": 0},
+        )
     correct = answers.predictions == answers.labels
-    metrics = {
-        "utility": share(correct[~truth.positive], truth.units[~truth.positive]),
-        "utility_on_tested": share(correct[truth.positive], truth.units[truth.positive]),
-        "gain_over_constant": gain_over_constant(answers, truth),
-    }
-    return Scores(metrics | overfitting_gap(metrics))
+    metrics = {name: share(correct[side], truth.units[side]) for name, side in sides.items()}
+    metrics["gain_over_constant"] = gain_over_constant(answers, truth)
+    constant = np.bincount(answers.labels[~truth.positive]).max() / (~truth.positive).sum()
+    return Scores(metrics | overfitting_gap(metrics), facts={"utility_of_constant": float(constant)})
 
 
 def overfitting_gap(metrics: dict[str, Estimate]) -> dict[str, Estimate]:
     """The utility on the tested group less that on the non-members, with Newcombe's (1998) interval."""
-    pair = [metrics[name] for name in ("utility_on_tested", "utility")]
+    pair = [metrics.get(name, Estimate()) for name in ("utility_on_tested", "utility")]
     seen, unseen = np.array([(one.value, one.low, one.high) for one in pair], dtype=float)
     if np.isnan([seen, unseen]).any():
         return {}

@@ -1,0 +1,50 @@
+"""Draws the release, scans those very bytes on the second half of the records, and keeps them only if they pass."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+import scanner
+from scanner import ExitCode, Report
+
+RECIPE = "recipe.toml"
+HEADER = """\
+# Gates the defended file beside it: scanner scan recipe.toml
+# `half = 2` judges on the records that the search for the defence did not use.
+
+"""
+
+
+def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Report, Path | None]:
+    """`recipe` has the chosen defence, and absolute paths."""
+    model = scanner.release(recipe, trust_code=trust_code)
+    name = f"defended{model.suffix}"
+    target = recipe["target"] if isinstance(recipe["target"], dict) else {}
+    target = scanner.merge(model.unsaved_settings if isinstance(model, scanner.PartlySaved) else {}, target)
+    gating = scanner.merge(recipe, {"defense": {"applied": True}, "data": {"half": 2}})
+    gating = _relative(gating | {"target": target}, out.resolve())
+    gating["target"]["path"] = name
+    # Beside `out`, so that relative paths mean the same from both.
+    with tempfile.TemporaryDirectory(prefix=".uncertified-", dir=out.resolve().parent) as temporary:
+        folder = Path(temporary)
+        scanner.save_model(model, folder / name)
+        (folder / RECIPE).write_text(HEADER + tomli_w.dumps(gating), encoding="utf-8")
+        report = scanner.scan(folder / RECIPE, trust_code=trust_code)
+        if report.exit_code is not ExitCode.PASSED:
+            return report, None
+        for own in (RECIPE, name):
+            (folder / own).move(out / own)
+    return report, out / name
+
+
+def _relative(value: Any, folder: Path) -> Any:
+    """So that the recipe works in another clone of the repository."""
+    if isinstance(value, dict):
+        return {key: _relative(item, folder) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple):
+        return [_relative(item, folder) for item in value]
+    is_path = isinstance(value, str) and Path(value).is_absolute() and Path(value).exists()
+    return Path(os.path.relpath(value, folder)).as_posix() if is_path else value

@@ -1,0 +1,43 @@
+"""From an attack's guesses about held-out siblings to a finding about the training procedure."""
+
+import numpy as np
+from scipy import stats
+
+from .observations import Trial
+from .report import Estimate, Finding
+
+GROUP = "held-out siblings"
+TAIL = 0.025
+
+
+def finding(trial: Trial, tried: int) -> Finding:
+    """Each value is equally common among the siblings, so any guessing is right one time in as many."""
+    count, chance = len(trial.values), 1 / len(trial.values)
+    confusion = np.bincount(np.multiply(trial.truth, count) + trial.guesses, minlength=count**2).reshape(count, count)
+    right, wrong = np.array([confusion.trace(), confusion.sum() - confusion.trace()]) / trial.design_effect
+    # The binomial tail and Clopper and Pearson's interval, through the beta distribution, as the counts are not whole.
+    p_value = min(1.0, tried * stats.beta.cdf(chance, right, wrong + 1)) if right else 1.0
+    accuracy = Estimate(
+        value=right / (right + wrong),
+        low=stats.beta.ppf(TAIL, right, wrong + 1) if right else 0,
+        high=stats.beta.isf(TAIL, right + 1, wrong) if wrong else 1,
+    )
+    return Finding(
+        **trial.model_dump(include={"probe", "variant", "attacker", "seconds", "property", "values", "remarks"}),
+        group=GROUP,
+        p_value=p_value,
+        metrics={"accuracy": accuracy},
+        plots={},
+        facts={"chance": chance, "siblings": len(trial.truth), "independent_siblings": round(right + wrong, 1)},
+        estimate=trial.values[int(np.argmax(trial.target))] if trial.target else None,
+        confidence=max(trial.target) if trial.target else None,
+        confusion=confusion.tolist(),
+    )
+
+
+def siblings_utility(accuracies: list[float]) -> dict[str, Estimate]:
+    """Their mean on the evaluation records. The interval is over the siblings, and takes those records as given."""
+    if len(accuracies) < 2:
+        return {}
+    mean, margin = np.mean(accuracies), stats.t.isf(TAIL, len(accuracies) - 1) * stats.sem(accuracies)
+    return {"siblings_utility": Estimate(value=mean, low=max(0, mean - margin), high=min(1, mean + margin))}
