@@ -5,6 +5,14 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+_hidden = False
+
+
+def hide_progress() -> None:
+    """For a worker process, whose bars would be drawn over the scan's."""
+    global _hidden
+    _hidden = True
+
 
 def progress(description: str, total: int, unit: str) -> tqdm[NoReturn]:
     """Quick jobs show nothing. In a log file it reports twice a minute, and not ten times a second."""
@@ -18,4 +26,7 @@ def progress(description: str, total: int, unit: str) -> tqdm[NoReturn]:
         mininterval=pause,
         maxinterval=60,
         smoothing=0.05,
+        disable=_hidden,
+        leave=None,  # A bar within another is wiped when it ends.
+        position=None if live else 0,  # A log file cannot move its cursor up.
     )

@@ -1,0 +1,77 @@
+"""The `local` executor: whether workers would pay, and the work in the scan's own process if not."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from scanner import Work
+from scanner.toolkit.dispatch import dispatch, is_waiting
+from scanner.toolkit.progress import progress
+
+from . import LocalOptions
+from .processes import NewProcess
+
+FEW_CORES = 8
+"""Up to here, threads that share one job do as well as processes with a job each."""
+THREADS_WASTE = 0.25
+"""A guess at the share of their time that more threads than that spend waiting for each other."""
+HANDOVER_SECONDS = 0.005
+"""Roughly what it costs to send a task to a worker, and its result back."""
+
+_forgone_seconds = 0.0
+"""What workers would have saved so far. A sweep brings much work in pieces, of which none pays for them alone."""
+
+
+def execute(work: Work, options: LocalOptions) -> Iterator[tuple[int, Any]]:
+    path = tuple(sys.path)
+    if work.placement.gpu:
+        hires = [NewProcess(path, gpu) for gpu in _gpus()][: options.workers]
+    else:
+        hires = [NewProcess(path)] * (options.workers or joblib.cpu_count())
+    if min(work.count, len(hires)) > 1 and (options.workers or _workers_pay(work, hires)):
+        return dispatch(work, hires[: work.count])
+    return _here(work)
+
+
+def _workers_pay(work: Work, hires: list[NewProcess]) -> bool:
+    global _forgone_seconds
+    rounds, placement = math.ceil(work.count / len(hires)), work.placement
+    if placement.gpu or not placement.fills_machine:
+        saved = (work.count - rounds) * work.seconds
+    elif FEW_CORES < len(hires) <= work.count:
+        saved = (work.count - rounds * len(hires) * (1 - THREADS_WASTE)) * work.seconds
+    else:
+        return False
+    if (saved := saved - work.count * HANDOVER_SECONDS) <= 0:
+        return False
+    _forgone_seconds = saved + (0 if placement.gpu else _forgone_seconds)  # Workers on GPUs are not kept for later.
+    if pays := is_waiting(hires[0]) or _forgone_seconds > placement.start_seconds:
+        _forgone_seconds = 0
+    return pays
+
+
+def _here(work: Work) -> Iterator[tuple[int, Any]]:
+    if work.count == 1:
+        yield 0, work.perform(work.task(0), work.keep)
+        return
+    # One thread, as a worker has. A sum's last digits would otherwise depend on where it ran.
+    pools, threads = ThreadpoolController(), None if work.placement.fills_machine else 1
+    with progress("Training", work.count, "tasks") as bar:
+        for number in range(work.count):
+            with pools.limit(limits=threads):
+                result = work.perform(work.task(number), work.keep)
+            bar.update()
+            yield number, result
+
+
+def _gpus() -> list[str]:
+    """Named as `CUDA_VISIBLE_DEVICES` names them."""
+    import torch  # Slow, and work for a GPU has imported it already.
+
+    count, visible = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return visible.split(",")[:count] if visible else [str(number) for number in range(count)]
