@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,16 +43,15 @@ def batches(plan: Plan) -> Iterator[Batch]:
     for source, count in plan.to_train(plan.probes).items():
         yield Batch("shadow models", source.procedure, source.size, count, len(audit.records))
         if defense:
-            adaptive = source.procedure.defended(defense)
-            yield Batch("defended shadows", adaptive, source.size, count, len(audit.records), not defense.retrains)
+            defended = source.procedure.defended(defense)
+            yield Batch("defended shadows", defended, source.size, count, len(audit.records), not defense.retrains)
     for fleets in (probe.fleets for probe in plan.probes if probe.fleets):
         naive, adaptive = (fleets.against(defense, adaptive=knows).parts for knows in (False, True))
         parts = [("shadow models", *naive[0], False), ("held-out siblings", *naive[1], False)]
         parts += [("defended shadows", *adaptive[0], not defense.retrains)] if defense else []
         for purpose, procedure, draws, trained in parts:
-            sizes = np.unique([len(procedure.rows(draw)) for draw in draws], return_counts=True)
-            for size, count in zip(*sizes, strict=True):
-                yield Batch(purpose, procedure, int(size), int(count), len(fleets.evaluation), trained)
+            for size, count in Counter(len(procedure.rows(draw)) for draw in draws).items():
+                yield Batch(purpose, procedure, size, count, len(fleets.evaluation), trained)
 
 
 def seconds(all_batches: Sequence[Batch]) -> float:

@@ -40,7 +40,7 @@ def make_plan(
     with problems.at("executor"):
         executor = _executor(recipe.executor, draft.folder)
     with problems.at("defense"):
-        defense = recipe.defense and Defense.of(recipe.defense, draft.folder)
+        defense = Defense.of(recipe.defense, draft.folder) if recipe.defense else None
     with problems.at("target"):
         kinds = Candidates.of(recipe.target, draft.folder, from_scratch=from_scratch)
     with problems.at():

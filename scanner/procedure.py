@@ -45,6 +45,7 @@ class Procedure:
         self.blank = self.trainer = blank
         self.defense: Defense | None = None
         self._executor, self._secret = executor, secret
+        self._met: set[str] = set()
 
     def on(self, pool: Records) -> Procedure:
         return Procedure(self.blank, pool, self._executor)
@@ -99,8 +100,9 @@ class Procedure:
         def complete(wanted: dict[str, Draw]) -> None:
             with self._models.alone(next(iter(wanted), "")):
                 missing = {key: draw for key, draw in wanted.items() if shelf.get(key + asked) is None}
-                if len(missing) < len(wanted) and self._identity:
-                    log.info("Reusing %d of %d trained models from the cache.", len(wanted) - len(missing), len(wanted))
+                if reused := wanted.keys() - missing.keys() - self._met:
+                    log.info("Reusing %d trained model%s from the cache.", len(reused), "s" * (len(reused) > 1))
+                self._met.update(wanted)
                 for key, result in self._perform(missing, question):
                     shelf.put(key + asked, result)
 

@@ -156,7 +156,7 @@ def draft(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, 
 def read_recipe(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, Any]) -> dict[str, Any]:
     """A recipe as one table that means the same in any folder."""
     found = draft(source, settings)
-    return anchored(found.table, found.folder)
+    return dict(anchored(found.table, found.folder))
 
 
 def parse_setting(text: str) -> tuple[str, Any]:

@@ -72,7 +72,7 @@ class Parzen:
         return 400
 
     def train(self, records, jobs):
-        TRAINED.extend(jobs)
+        TRAINED.extend(records[job.rows].digest for job in jobs)
         return [{"inputs": records.inputs[job.rows], "labels": records.y[job.rows]} for job in jobs]
 
     def with_parameters(self, parameters):
@@ -80,7 +80,7 @@ class Parzen:
 
 
 TRAINED = []
-"""Every job that a Parzen model was really trained on, as opposed to read from the cache."""
+"""The digest of every set of records that a Parzen model was really trained on, as opposed to read from the cache."""
 
 
 class ParzenOptions(scanner.Options):

@@ -39,7 +39,7 @@ def _pools(population: Records, evaluation: int, seed: int) -> list[IntArray]:
     order = np.random.default_rng(derive_seed(seed, "pools")).permutation(len(sizes))
     first = min(evaluation, int(LARGEST_EVALUATION * len(units)))
     cuts = np.searchsorted(np.cumsum(sizes[order]), [first, (first + len(units)) // 2], side="right")
-    pools = [np.flatnonzero(np.isin(units, part)) for part in np.split(order, cuts)]
+    pools: list[IntArray] = [np.flatnonzero(np.isin(units, part)) for part in np.split(order, cuts)]
     if not all(map(len, pools)):
         raise InputError(
             f"the population's {len(sizes):,} records or units cannot make three pools. Give a larger one."
@@ -77,7 +77,7 @@ def _draws(
 
     draws = []
     for number in range(max(2, math.ceil(count / len(combinations)))):
-        for places, counts in combinations:
+        for values, counts in combinations:
             own_seed = derive_seed(seed, role, counts.tolist(), number)
-            draws.append(Draw(functools.partial(rows, counts, own_seed), own_seed, places, number))
+            draws.append(Draw(functools.partial(rows, counts, own_seed), own_seed, values, number))
     return draws

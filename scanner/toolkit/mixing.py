@@ -75,10 +75,12 @@ class Mixer:
             for met, share in zip(self._cells.T, shares, strict=True):
                 for side, total in ((met, share), (~met, 1 - share)):
                     proportions[side] *= total / max(proportions[side].sum(), 1e-300)
+            if np.abs(proportions @ self._cells - shares).sum() < 1e-12:
+                break
         if not np.allclose(proportions @ self._cells, shares, atol=0.005):
             wanted = " and ".join(f'{s:.0%} with "{c}"' for c, s in zip(self.conditions, shares, strict=True))
             raise InputError(f"no mix of these records has {wanted}: the conditions exclude or imply each other.")
-        return proportions / proportions.sum()
+        return np.asarray(proportions / proportions.sum())
 
     def _describe(self, cell: BoolArray) -> str:
         parts = [f'{"with" if met else "without"} "{text}"' for text, met in zip(self.conditions, cell, strict=True)]

@@ -20,7 +20,7 @@ def test_the_same_seed_gives_the_same_report_and_trains_nothing_again(recipe):
 def test_another_seed_gives_other_shadows(recipe):
     for seed in (1, 2):
         scanner.scan(recipe, seed=seed)
-    assert set(TRAINED[1].rows) != set(TRAINED[3].rows)
+    assert TRAINED[1] != TRAINED[3]
 
 
 def test_probes_share_their_siblings(guilty):

@@ -47,6 +47,7 @@ def defend(
     before = scanner.scan(recipe, settings={"data.half": 1}, trust_code=trust_code)
     recipe["gate"] |= _floor(before.results[0], recipe["gate"])
     tried = [Tried.of(None, [before], defended=False)]
+    advice: list[str]
     if _is_unusable(before):
         report, file, chosen = before, None, None
         code = ExitCode.CRASHED if before.exit_code is ExitCode.CRASHED else ExitCode.UNDECIDED
@@ -107,7 +108,7 @@ def _limits(recipe: dict[str, Any]) -> dict[str, Any]:
 
 
 def _floor(result: Result, limits: dict[str, Any]) -> dict[str, float]:
-    utility, constant = result.utility and result.utility.value, result.utility_of_constant
+    utility, constant = result.utility.value if result.utility else None, result.utility_of_constant
     if "min_utility" in limits or utility is None or constant is None:
         return {}
     return {"min_utility": round(max(0, constant + GAIN_TO_KEEP * (utility - constant)), 3)}
