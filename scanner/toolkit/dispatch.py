@@ -5,6 +5,7 @@ Each worker has a thread here, so progress is kept and workers are fed while the
 
 import logging
 import pickle
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -74,11 +75,12 @@ def dispatch(
                 bar.update()
                 yield outcome
     finally:
-        crew.dismiss(reuse=done == work.count and not work.placement.gpu)  # An idle worker would hold a GPU's memory.
-        for _ in threads:
-            crew.todo.put(STOP)
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join()
+        if not sys.is_finalizing():  # By then the threads are frozen, and the workers end with this process.
+            crew.dismiss(reuse=done == work.count and not work.placement.gpu)  # An idle one would hold a GPU's memory.
+            for _ in threads:
+                crew.todo.put(STOP)
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
 
 
 class _Crew:

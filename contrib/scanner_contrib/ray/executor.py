@@ -1,0 +1,63 @@
+"""The `ray` executor: an actor for each core or GPU."""
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+
+from scanner import InputError, Work
+from scanner.toolkit.dispatch import LostError, dispatch
+from scanner.toolkit.performer import ONE_THREAD
+
+from . import RayOptions
+from .actor import Actor, versions
+from .cluster import connect
+
+
+def execute(work: Work, options: RayOptions) -> Iterator[tuple[int, Any]]:
+    session = connect(options.address, options.workers)
+    resource = "GPU" if work.placement.gpu else "CPU"
+    workers = options.workers or int(ray.cluster_resources().get(resource, 0))
+    if not workers:
+        raise InputError(
+            f"executor: this training needs a {resource}, and the Ray cluster has none. "
+            "If it adds machines on demand, say how many workers to wait for in executor.workers."
+        )
+    hire = NewActor(session, work.placement.gpu, None if options.address else os.pathsep.join(sys.path))
+    return dispatch(work, [hire] * min(workers, work.count), ray.put)
+
+
+@dataclass(frozen=True)
+class NewActor:
+    session: str
+    gpu: bool
+    path: str | None
+    """On this machine, workers find the user's modules where the scan does."""
+
+    def __call__(self) -> Handle:
+        environment = ONE_THREAD | ({"PYTHONPATH": self.path} if self.path else {})
+        needs = {"num_cpus": int(not self.gpu), "num_gpus": int(self.gpu), "runtime_env": {"env_vars": environment}}
+        return Handle(ray.remote(**needs)(Actor).remote(versions()))
+
+
+class Handle:
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
+
+    def ask(self, request: Any) -> Iterator[bytes]:
+        try:
+            for message in self._actor.ask.remote(request):
+                yield ray.get(message)
+        except ray.exceptions.RayError as error:
+            last_line = str(error).strip().rpartition("\n")[2]
+            raise LostError(f"{type(error).__name__}: {textwrap.shorten(last_line, 200)}") from None
+
+    def kill(self) -> None:
+        if ray.is_initialized():  # Otherwise Ray would start itself, to kill an actor that ended with its session.
+            with suppress(ray.exceptions.RayError, ValueError):
+                ray.kill(self._actor)
