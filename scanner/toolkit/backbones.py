@@ -46,6 +46,9 @@ class Backbone:
     """As torch prints them. Two architectures can share their weights' shapes."""
     _copies: dict[tuple[torch.device, torch.dtype], Folded] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_copies": {}}
+
     def on(self, device: torch.device, dtype: torch.dtype = torch.float32) -> Folded:
         if (device.type, dtype) == ("cpu", torch.float32):
             return self.network

@@ -28,6 +28,9 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 class Hardware:
     device: torch.device
     threads: int
+    cores: int
+    has_bfloat16: bool
+    """In silicon. Emulated, it is slower than float32."""
 
     @classmethod
     def find(cls, device: str = "auto") -> Self:
@@ -36,18 +39,19 @@ class Hardware:
         chosen = torch.device(device)
         if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
             raise InputError(f'device: PyTorch finds no "{device}" here. Use "cpu", or leave the key out.')
-        return cls(chosen, torch.get_num_threads())
+        if chosen.type == "cuda":
+            has_bfloat16 = torch.cuda.get_device_capability(chosen) >= (8, 0)
+        else:
+            has_bfloat16 = bool(torch.cpu._is_avx512_bf16_supported())
+        return cls(chosen, torch.get_num_threads(), os.process_cpu_count() or 1, has_bfloat16)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker uses its own threads and GPU. What decides the arithmetic stays as the scan found it."""
+        return _on_worker, (self.device, self.cores, self.has_bfloat16)
 
     @property
     def is_gpu(self) -> bool:
         return self.device.type == "cuda"
-
-    @property
-    def has_bfloat16(self) -> bool:
-        """In silicon. Emulated, it is slower than float32."""
-        if self.is_gpu:
-            return torch.cuda.get_device_capability(self.device) >= (8, 0)
-        return bool(torch.cpu._is_avx512_bf16_supported())
 
     @property
     def workers(self) -> int:
@@ -56,14 +60,14 @@ class Hardware:
     @property
     def lanes(self) -> int:
         """Into how many parts a batch is cut. It follows the machine, so that one thread gets the same sums."""
-        return 1 if self.is_gpu else _workers(os.process_cpu_count() or 1)
+        return 1 if self.is_gpu else _workers(self.cores)
 
     @property
     def name(self) -> str:
         """All about the hardware that can change a result's last digits."""
         if self.is_gpu:
             return torch.cuda.get_device_name(self.device)
-        return f"{torch.backends.cpu.get_cpu_capability()} x {os.process_cpu_count()}"
+        return f"{torch.backends.cpu.get_cpu_capability()} x {self.cores}"
 
     def micro_batch(self, image_size: int) -> int:
         """How many images go through the network at once."""
@@ -97,6 +101,12 @@ class Hardware:
             torch.set_num_threads(before)
             if glibc:
                 glibc.malloc_trim(0)
+
+
+def _on_worker(device: torch.device, cores: int, has_bfloat16: bool) -> Hardware:
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        device = torch.device("cuda")
+    return Hardware(device, torch.get_num_threads(), cores, has_bfloat16)
 
 
 def _workers(threads: int) -> int:

@@ -14,7 +14,7 @@ def hide_progress() -> None:
     _hidden = True
 
 
-def progress(description: str, total: int, unit: str) -> tqdm[NoReturn]:
+def progress(description: str, total: int, unit: str, *, shown: bool = True) -> tqdm[NoReturn]:
     """Quick jobs show nothing. In a log file it reports twice a minute, and not ten times a second."""
     live = sys.stderr.isatty() or "ipykernel" in sys.modules
     pause = 0.2 if live else 30
@@ -26,7 +26,7 @@ def progress(description: str, total: int, unit: str) -> tqdm[NoReturn]:
         mininterval=pause,
         maxinterval=60,
         smoothing=0.05,
-        disable=_hidden,
+        disable=_hidden or not shown,
         leave=None,  # A bar within another is wiped when it ends.
         position=None if live else 0,  # A log file cannot move its cursor up.
     )

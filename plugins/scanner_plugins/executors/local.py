@@ -4,6 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import joblib
@@ -56,14 +57,17 @@ def _workers_pay(work: Work, hires: list[NewProcess]) -> bool:
 
 
 def _here(work: Work) -> Iterator[tuple[int, Any]]:
-    if work.count == 1:
-        yield 0, work.perform(work.task(0), work.keep)
-        return
-    # One thread, as a worker has. A sum's last digits would otherwise depend on where it ran.
-    pools, threads = ThreadpoolController(), None if work.placement.fills_machine else 1
-    with progress("Training", work.count, "tasks") as bar:
+    """On one thread, as in a worker, where that costs little. A sum's last digits depend on the threads."""
+    alone, one_thread = work.count == 1, not (work.placement.fills_machine or work.placement.gpu)
+    pools = ThreadpoolController() if one_thread and not alone else None  # A lone estimator may use every core.
+    with progress("Training", work.count, "tasks", shown=not alone) as bar:
         for number in range(work.count):
-            with pools.limit(limits=threads):
+            with ExitStack() as limits:
+                if one_thread and (torch := sys.modules.get("torch")):
+                    limits.callback(torch.set_num_threads, torch.get_num_threads())
+                    torch.set_num_threads(1)
+                if pools:
+                    limits.enter_context(pools.limit(limits=1))
                 result = work.perform(work.task(number), work.keep)
             bar.update()
             yield number, result

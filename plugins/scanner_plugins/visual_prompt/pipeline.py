@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -41,6 +41,10 @@ class Pipeline:
         layout = Layout(options.template, size, options.prompt_size, inset.hole if inset else 0)
         mean, std = options.mean or backbone.mean, options.std or backbone.std
         return cls(backbone, layout, resize, mean, std, Hardware.find(options.device), inset)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached tensors, which are on this process's device."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def micro_batch(self) -> int:
