@@ -7,6 +7,11 @@ import scanner
 def scanner_commands() -> list[scanner.CommandSpec]:
     return [
         scanner.CommandSpec(
+            name="cache",
+            summary="Show where the cache is and what it holds, or clear it.",
+            implementation="scanner_plugins.commands.cache:cache",
+        ),
+        scanner.CommandSpec(
             name="demo",
             summary="Train a small target on real data, scan it, and leave the recipe to edit.",
             implementation="scanner_plugins.commands.demo:demo",
