@@ -1,6 +1,6 @@
 # The public API. `__init__.py` reads this list, and imports each name at its first use.
 
-from . import wording as wording
+from . import testing as testing, wording as wording
 from .api import check as check, release as release, rescore as rescore, scan as scan, train as train
 from .arrays import (
     Array as Array,

@@ -12,6 +12,10 @@ def digest(*parts: object) -> str:
 
 
 def file_digest(path: Path) -> str:
+    """Of a file, or of the names and contents of a folder's files, less the hidden ones."""
+    if path.is_dir():
+        names = sorted(file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
+        return digest([(name, file_digest(path / name)) for name in names if "/." not in f"/{name}"])
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,6 +1,7 @@
 """Turns a recipe into a plan, or into a list of all that does not fit together."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ def make_plan(
     kinds = audit = plan = defense = None
     executor: Executor = in_process
     with problems.at("executor"):
-        executor = _executor(recipe.executor, draft.folder)
+        executor = _executor(recipe.executor, draft.folder, trust_code)
     with problems.at("defense"):
         defense = Defense.of(recipe.defense, draft.folder) if recipe.defense else None
     with problems.at("target"):
@@ -92,14 +93,14 @@ def _audit(recipe: Recipe, folder: Path, hints: Mapping[str, Any], audits: Audit
     return audits[key]
 
 
-def _executor(table: dict[str, Any] | None, folder: Path) -> Executor:
+def _executor(table: dict[str, Any] | None, folder: Path, trust_code: bool) -> Executor:
     """By default, the first that is registered."""
     default = next(({"kind": spec.name} for spec in plugins().all(ExecutorSpec)), {})
     if table is None and not default:
         return in_process
     spec, options = plugins().configured(ExecutorSpec, default | (table or {}), folder)
     execute = spec.load()
-    return lambda work: execute(work, options)
+    return lambda work: execute(replace(work, trust_code=trust_code), options)
 
 
 def _check_gate(plan: Plan, asks_properties: bool, problems: Problems) -> None:

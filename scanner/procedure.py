@@ -4,7 +4,8 @@ import copy
 import functools
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any, Self
 
@@ -21,7 +22,7 @@ from .studies import Draw, Signal
 from .tasks import Performer, Progress, Question, Task
 from .work import Placement, Work
 
-type Executor = Callable[[Work], Iterable[tuple[int, Any]]]
+type Executor = Callable[[Work], Generator[tuple[int, Any]]]
 
 AT_ONCE = 8
 """Jobs in one call of `train`, for a model that is not portable."""
@@ -33,7 +34,7 @@ class BrokenSiblingError(Exception):
     """A sibling diverged, so no probe can learn from it."""
 
 
-def in_process(work: Work) -> Iterator[tuple[int, Any]]:
+def in_process(work: Work) -> Generator[tuple[int, Any]]:
     return ((number, work.perform(work.task(number), work.keep)) for number in range(work.count))
 
 
@@ -103,8 +104,7 @@ class Procedure:
                 if reused := wanted.keys() - missing.keys() - self._met:
                     log.info("Reusing %d trained model%s from the cache.", len(reused), "s" * (len(reused) > 1))
                 self._met.update(wanted)
-                for key, result in self._perform(missing, question):
-                    shelf.put(key + asked, result)
+                self._perform(missing, question, lambda key, result: shelf.put(key + asked, result))
 
         complete(dict(zip(keys, draws, strict=True)))
         for key, draw in zip(keys, draws, strict=True):
@@ -117,10 +117,10 @@ class Procedure:
         parts = [self.pool[rows].digest for rows in (self.rows(draw), draw.validation) if rows is not None]
         return digest(self._identity, parts, draw.seed)
 
-    def _perform(self, draws: dict[str, Draw], question: Question | None) -> Iterator[tuple[str, Arrays]]:
+    def _perform(self, draws: dict[str, Draw], question: Question | None, put: Callable[[str, Arrays], None]) -> None:
         performer = Performer(self.trainer, question, cached=self._identity is not None)
         for key in [key for key in draws if self._models.in_memory(key)]:  # Not worth the journey to a worker.
-            yield from performer(self._task({key: draws.pop(key)}), self._keep).items()
+            put(key, performer(self._task({key: draws.pop(key)}), self._keep)[key])
         if not draws:
             return
         portable = isinstance(self.trainer, Portable) and not self._secret
@@ -136,8 +136,11 @@ class Procedure:
             return self._task({key: draws[key] for key in batches[number]})
 
         work = Work(performer, len(batches), task, self._keep, seconds, placement)
-        for _, results in (self._executor if portable else in_process)(work):
-            yield from results.items()
+        # Closed at once, as a notebook keeps a traceback, which would keep the workers.
+        with closing((self._executor if portable else in_process)(work)) as running:
+            for _, results in running:
+                for key, result in results.items():
+                    put(key, result)
 
     def _task(self, draws: dict[str, Draw]) -> Task:
         trained = {key: found for key in draws if (found := self._models.get(key)) is not None}

@@ -68,7 +68,7 @@ def _read_group(entry: Any, data: Data, defaults: dict[str, Any], folder: Path) 
     problems = Problems()
     with problems.at(str(source) if isinstance(source, str | Path) else ""):
         promised = table.pop("sha256", None)
-        if promised and not (isinstance(source, Path) and source.is_file() and file_digest(source) == promised):
+        if promised and not (isinstance(source, Path) and file_digest(source) == promised):
             raise InputError("it has changed: its SHA-256 is not the recipe's. Restore the original file.")
         shared = defaults | (data.model_extra or {}) | {"unit": unit}
         whole = source if isinstance(source, Records) else _read(source, shared, table, folder)
@@ -101,10 +101,13 @@ def _locate(source: Any, folder: Path) -> Any:
     raise InputError(f"{path} does not exist.")
 
 
+def reader_for(source: Any, modality: str | None) -> ReaderSpec | None:
+    readers = sorted(plugins().all(ReaderSpec), key=lambda s: 1 if s.modality is None else 2 * (s.modality != modality))
+    return next((spec for spec in readers if spec.accepts(source)), None)
+
+
 def _read(source: Any, shared: dict[str, Any], own_options: dict[str, Any], folder: Path) -> Records:
-    wanted = (shared | own_options).get("modality")
-    readers = sorted(plugins().all(ReaderSpec), key=lambda s: 1 if s.modality is None else 2 * (s.modality != wanted))
-    spec = next((spec for spec in readers if spec.accepts(source)), None)
+    spec = reader_for(source, (shared | own_options).get("modality"))
     if spec is None:
         what = "it" if isinstance(source, str | Path) else f"an object of type {type(source).__name__}"
         raise InputError(f"no reader accepts {what}. `scanner list readers` shows what can be read.")

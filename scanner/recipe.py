@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 
 from .errors import InputError, Problems
 from .options import Fraction, Options, explain
-from .recipe_files import PATH_KEY, SCHEME, anchored, extended, is_recipe, load, locate
+from .recipe_files import SCHEME, anchored, extended, is_recipe, load, locate
 
 URL = re.compile(r"(https?://)(?:[^/?#]*@|[^/?#]*:(?!\d+/).*@)?([^?#]*)", re.IGNORECASE)
 BY_KIND = ("defense", "executor")
@@ -149,7 +149,7 @@ def draft(source: str | Path | Mapping[str, Any] | None, settings: Mapping[str, 
     path = locate(source)
     table = load(path)
     if path != Path(source):  # A registered recipe lies inside a package, and the user's files do not.
-        settings = {key: from_here(value, path) if PATH_KEY.search(key) else value for key, value in settings.items()}
+        settings = {key: anchored(value, Path(), f".{key}") for key, value in settings.items()}
     return Draft(table, path.parent, str(source)).but(settings)
 
 
@@ -186,8 +186,15 @@ def target_field(target: Any, recipe: object) -> dict[str, Any]:
             raise InputError(f"the recipe {target} names no target.")
         return {key: table[key] for key in ("target", "shadow") if key in table}
     if isinstance(target, str | Path):
-        return {"target.url": target} if URL.match(str(target)) else {"target.path": from_here(target, recipe)}
+        if URL.match(str(target)):
+            return {"target.url": target}
+        is_name = isinstance(target, str) and not Path(target).expanduser().exists() and not _is_beside(target, recipe)
+        return {"target.path": target if is_name else from_here(target, recipe)}
     return {"target": from_here(target, recipe)}
+
+
+def _is_beside(name: str, recipe: object) -> bool:
+    return isinstance(recipe, str | Path) and (Path(recipe).parent / name).exists()
 
 
 def public_url(text: str) -> str:

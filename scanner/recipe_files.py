@@ -62,7 +62,7 @@ def anchored(value: Any, folder: Path, key: str = "") -> Any:
         return {name: anchored(item, folder, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, list):
         return [anchored(item, folder, key) for item in value]
-    if not isinstance(value, str) or not value or SCHEME.match(value):
+    if not isinstance(value, str | Path) or not value or SCHEME.match(str(value)):
         return value
     path = (folder / Path(value).expanduser()).absolute()
     if re.search(r"\.(target|shadow)(\.(?!data\b)\w+)?$", key):

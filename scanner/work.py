@@ -34,3 +34,5 @@ class Work:
     seconds: float
     """Roughly what one task takes in the scan's process."""
     placement: Placement
+    trust_code: bool = False
+    """Whether the user allowed code from elsewhere. What another machine sends back is a pickle."""
