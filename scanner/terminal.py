@@ -20,7 +20,7 @@ def describe_report(report: Report) -> str:
     headline = f"{report.verdict.replace('_', ' ').upper()}\n{textwrap.fill(report.summary, WIDTH)}"
     headline = f"{_tradeoff(report.tradeoff)}\n\nThe last scan: {headline}" if report.tradeoff else headline
     errors = section("Errors", list(dict.fromkeys(error for result in report.results for error in result.errors)))
-    blocks = map(_point, report.points) if report.points else _blocks(report.results[0])
+    blocks = map(_point, report.points) if report.points else _blocks(report.results[0], advises=not report.tradeoff)
     rows = [(name, interval(estimate, digits=2)) for name, estimate in report.correlations.items()]
     correlations = f"Correlation of each attack's accuracy with the overfitting gap\n{table(rows)}" if rows else ""
     return "\n\n".join(block for block in (headline, errors, *blocks, correlations) if block)
@@ -31,7 +31,7 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
-def _blocks(result: Result) -> Iterable[str]:
+def _blocks(result: Result, *, advises: bool) -> Iterable[str]:
     yield section("Why", result.reasons)
     yield f"Defence\n  {settings(result.defense)}" if result.defense else ""
     for group in dict.fromkeys(finding.group for finding in result.findings if not finding.property):
@@ -70,7 +70,7 @@ def _blocks(result: Result) -> Iterable[str]:
         limits = [f"{limit.key} = {limit.limit:g} {limit.status}: {limit.detail}" for limit in result.gate.limits]
         yield section(f"Gate {result.gate.status}", limits)
     yield section("Left out", [f"{skip.probe}: {skip.reason}" for skip in result.skipped])
-    yield section("What to do next", result.advice)
+    yield section("What to do next", result.advice * advises)
     yield section("Notes", result.notes)
 
 
