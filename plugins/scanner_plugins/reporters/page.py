@@ -70,6 +70,8 @@ def _overlays(result: Result) -> list[tuple[int, float, str]]:
     chosen = violations(result)
     if chosen is None or result.records is None or (replicas := result.records.replicas) is None:
         return []
+    if replicas.originals.dtype.kind == "U":  # Texts, which violations.npz holds.
+        return []
     scale = column_weights(replicas.originals)
     return [
         (
