@@ -1,44 +1,36 @@
 """Image files and arrays, as the uint8 RGB pixels that a viewer would show."""
 
-import functools
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from os import process_cpu_count
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps
 
-from scanner import Array, InputError, LazyRow, Records, fingerprint
+from scanner import Array, InputError
 
 # Named, because Pillow would also hand an EPS file to Ghostscript.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 MOST_PIXELS = 120_000_000
-KEPT_DECODED = 128 * 128
-MOST_FAULTS_NAMED = 10
-
-ImageSource = Callable[[], bytes | Image.Image]
 
 
 def visible(image: Image.Image) -> Array:
     if image.width * image.height > MOST_PIXELS:
         raise ValueError(f"it has {image.width} x {image.height} pixels, and the limit is {MOST_PIXELS:,}")
-    image = ImageOps.exif_transpose(image)
+    image.load()  # A TIFF turns itself as it loads, and then forgets its orientation.
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image.convert("RGB"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def decode(file: bytes) -> Array:
     return visible(Image.open(io.BytesIO(file), formats=FORMATS))
-
-
-def _pixels(load: ImageSource) -> Array:
-    source = load()
-    return decode(source) if isinstance(source, bytes) else visible(source)
 
 
 def batches(inputs: Array) -> Iterator[Array]:
@@ -51,36 +43,6 @@ def batches(inputs: Array) -> Iterator[Array]:
     with ThreadPoolExecutor(workers) as pool:
         for start in range(0, len(inputs), 4 * workers):
             yield from (image[None] for image in pool.map(np.asarray, inputs[start : start + 4 * workers]))
-
-
-def load_images(sources: Sequence[ImageSource], place: Callable[[int], str]) -> Records:
-    """Unlabelled records. Every image is decoded now, so that a broken one stops the scan before its long work."""
-
-    def load(index: int) -> Array | LazyRow | str:
-        try:
-            source = sources[index]()
-            pixels = _pixels(lambda: source)
-        except UnidentifiedImageError:
-            return f"{place(index)} is not an image in any of the formats {', '.join(FORMATS)}."
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            return f"{place(index)} cannot be read as an image: {getattr(error, 'strerror', None) or error}."
-        if pixels.shape[0] * pixels.shape[1] <= KEPT_DECODED:
-            return pixels
-        # A file's bytes are kept, so that it cannot change under the scan. A data set is asked again.
-        kept = (lambda: source) if isinstance(source, bytes) else sources[index]
-        return LazyRow(functools.partial(_pixels, kept), fingerprint(pixels))
-
-    with ThreadPoolExecutor(process_cpu_count()) as pool:
-        chunks = [range(start, min(start + 64, len(sources))) for start in range(0, len(sources), 64)]
-        results = [result for chunk in pool.map(lambda chunk: list(map(load, chunk)), chunks) for result in chunk]
-    if faults := [result for result in results if isinstance(result, str)]:
-        more = [f"{len(faults) - MOST_FAULTS_NAMED:,} more images cannot be read."] * (len(faults) > MOST_FAULTS_NAMED)
-        raise InputError(*faults[:MOST_FAULTS_NAMED], *more)
-    rows = [result for result in results if not isinstance(result, str)]
-    shapes = {row.shape if isinstance(row, np.ndarray) else None for row in rows}
-    if len(shapes) == 1 and None not in shapes:
-        return Records(np.array(rows), modality="images")
-    return Records(LazyRow.array(rows), modality="images")
 
 
 def as_images(array: Array) -> Array:

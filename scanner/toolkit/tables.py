@@ -48,7 +48,7 @@ def read_table(path: Path, is_value: Callable[[str], bool], *, typed: bool = Fal
             )
         if typed and path.stat().st_size > LARGE and (regular := _regular_table(path, is_value)):
             return regular
-        return _from_text(_decoded(path)[0], is_value)
+        return _from_text(decoded(path)[0], is_value)
     except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
 
@@ -86,13 +86,13 @@ def copy_table(path: Path, destination: Path, *, without: Collection[int]) -> No
         cells = sheets[name][[n + 1 not in without for n in range(len(sheets[name]))]]
         cells.to_excel(destination, sheet_name=name, header=False, index=False)
     else:
-        text, encoding = _decoded(path)
+        text, encoding = decoded(path)
         lines = io.StringIO(text, newline="").readlines()
         spans = [span for number, (span, _) in enumerate(_text_rows(text), start=1) if number not in without]
         destination.write_text("".join(line for span in spans for line in lines[span]), encoding=encoding, newline="")
 
 
-def _decoded(path: Path) -> tuple[str, str]:
+def decoded(path: Path) -> tuple[str, str]:
     """The text, and its encoding."""
     readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
     decoded = next((reading for reading in readings if reading.encoding == "utf_8"), readings.best())
@@ -216,3 +216,6 @@ def _header_row(rows: dict[int, list[str]], is_value: Callable[[str], bool]) -> 
     # A record may lack such a value too, but it is then less full than the header, or holds a number.
     worded = [n for n in full if n < first_record and not any(cell[:1].isdigit() for cell in rows[n])]
     return max(worded, key=lambda number: (filled[number], number), default=full[0])
+
+
+_decoded = decoded

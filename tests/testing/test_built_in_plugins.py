@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import published
 import scanner
 from models import Parzen, digit_groups
 from prompts import SMALL, digit_records
@@ -113,12 +114,16 @@ def mnist():
 
 
 READERS = {
+    "afad": lambda: [published.afad("data")],
     "arrays": arrays,
+    "celeba": lambda: [published.celeba("data")],
+    "cifar10": lambda: [published.cifar10("data") / "test_batch"],
     "folders": folders,
     "synthetic": lambda: ("synthetic:overlap", {"sequences": 4}),
     "table": table,
     "torchvision": mnist,
     "toy": lambda: ["toy:20"],
+    "utkface": lambda: [published.utkface("data")],
 }
 
 

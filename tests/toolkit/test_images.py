@@ -7,7 +7,8 @@ from PIL import Image
 from torchvision import transforms
 
 from scanner import InputError
-from scanner.toolkit.images import as_images, decode, load_images
+from scanner.toolkit.image_files import load_images
+from scanner.toolkit.images import as_images, decode
 from scanner.toolkit.pixels import Pixels
 
 RGB = np.random.default_rng(0).integers(0, 256, (4, 6, 10, 3), dtype=np.uint8)

@@ -74,13 +74,6 @@ class SyntheticOptions(scanner.Options):
     sequences: int = Field(2000, ge=2, le=100_000, description="In each of the three parts.")
 
 
-class TorchvisionOptions(scanner.Options):
-    root: scanner.RecipePath | None = Field(
-        None, description="Where the data set is kept. Default: the scanner's cache."
-    )
-    download: bool = Field(True, description="Whether torchvision may download a data set that is not there.")
-
-
 def _is_file(source: object, *suffixes: str) -> bool:
     return isinstance(source, Path) and source.is_file() and source.suffix.lower() in suffixes
 
@@ -111,13 +104,6 @@ def scanner_readers() -> list[scanner.ReaderSpec]:
             accepts=lambda source: _is_file(source, *TABLE_SUFFIXES) or hasattr(source, "iloc"),
             options=TableOptions,
             implementation="scanner_plugins.readers.table:read",
-        ),
-        scanner.ReaderSpec(
-            name="torchvision",
-            summary='One of torchvision\'s data sets, as in "torchvision:CIFAR10/test".',
-            accepts=lambda source: isinstance(source, str) and source.startswith("torchvision:"),
-            options=TorchvisionOptions,
-            implementation="scanner_plugins.readers.datasets:read",
         ),
         scanner.ReaderSpec(
             name="synthetic",

@@ -1,52 +1,25 @@
 """A folder of class folders."""
 
-import os
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from scanner import InputError, Options, Records, abridge, encode_labels
-from scanner.toolkit.images import SUFFIXES, load_images
+from scanner import InputError, Options, Records, encode_labels
+from scanner.toolkit.image_files import find_images, is_hidden, load_images
+from scanner.toolkit.images import SUFFIXES
 
 
 def read(folder: Path, options: Options) -> Records:
-    images: list[Path] = []
-    labels: list[str] = []
-    strays: Counter[str] = Counter()
-    classes = sorted(path for path in folder.iterdir() if path.is_dir() and not _hidden(path.name))
-    for class_folder in classes:
-        for path in _files(class_folder):
-            if path.suffix.lower() in SUFFIXES:
-                images.append(path)
-                labels.append(class_folder.name)
-            else:
-                strays[path.suffix.lower() or "no suffix"] += 1
-    if not images:
+    entries = sorted(path for path in folder.iterdir() if not is_hidden(path.name))
+    classes = [path for path in entries if path.is_dir()]
+    by_class, notes = find_images(classes)
+    if not (images := [path for paths in by_class for path in paths]):
         raise InputError("it has no class folders with images in them. The layout is FOLDER/CLASS/IMAGE.")
-    notes = [f"ignored files that are not images: {strays.total():,} ({abridge(strays)})."] if strays else []
-    if loose := [path for path in folder.iterdir() if path.suffix.lower() in SUFFIXES and not _hidden(path.name)]:
+    if loose := [path for path in entries if path.suffix.lower() in SUFFIXES]:
         notes.append(f"ignored images that are in no class folder: {len(loose):,}.")
-    records = load_images([path.read_bytes for path in images], lambda index: str(images[index].relative_to(folder)))
+    records = load_images(images, lambda index: str(images[index].relative_to(folder)))
     # An empty class folder keeps its class in place, so the names come from the folders and not from the images.
-    codes, names = encode_labels(np.array([*labels, *(path.name for path in classes)]))
-    subfolders = np.array([str(path.parent.relative_to(folder)) for path in images])
-    return replace(
-        records, labels=codes[: len(images)], classes=names, attributes={"folder": subfolders}, notes=tuple(notes)
-    )
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder, followlinks=True, onerror=_raise):
-        folders[:] = sorted(name for name in folders if not _hidden(name))
-        yield from (Path(parent, name) for name in sorted(files) if not _hidden(name))
-
-
-def _hidden(name: str) -> bool:
-    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-
-
-def _raise(error: OSError) -> None:
-    raise error
+    codes, names = encode_labels(np.array([path.name for path in classes]))
+    subfolders = np.array(["/".join(path.parts[len(folder.parts) : -1]) for path in images])
+    labels = codes.repeat(list(map(len, by_class)))
+    return records.but(labels=labels, classes=names, attributes={"folder": subfolders}, notes=tuple(notes))

@@ -10,7 +10,8 @@ import pyarrow.parquet
 from PIL import Image
 
 from scanner import InputError, Records, abridge, encode_labels
-from scanner.toolkit.images import SUFFIXES, ImageSource, load_images
+from scanner.toolkit.image_files import ImageSource, load_images
+from scanner.toolkit.images import SUFFIXES
 from scanner.toolkit.tables import find_column, is_unnamed
 
 from . import TableOptions
@@ -75,8 +76,7 @@ def _path(cell: Any, root: Path) -> Path | None:
 
 
 def _source(cell: Any, root: Path) -> ImageSource:
-    path = _path(cell, root)
-    return path.read_bytes if path else lambda: cell["bytes"] if isinstance(cell, dict) else cell
+    return _path(cell, root) or (lambda: cell["bytes"] if isinstance(cell, dict) else cell)
 
 
 def _declared_classes(source: Path | None, label: str) -> list[str]:

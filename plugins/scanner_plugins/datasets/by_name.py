@@ -11,7 +11,7 @@ import torchvision
 from PIL import Image
 
 from scanner import InputError, Records, cache_folder, encode_labels, suggest
-from scanner.toolkit.images import ImageSource, load_images
+from scanner.toolkit.image_files import ImageSource, load_images
 
 from . import TorchvisionOptions
 
