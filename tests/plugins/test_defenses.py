@@ -153,7 +153,8 @@ def test_defend_retrains_for_a_defence_that_acts_in_training(audit, cli):
     )
     assert result.exit_code == 0, result.output
     report = scanner.scan("release/recipe.toml")
-    assert report.results[0].utility.high < 0.78
+    clean = scanner.scan(audit, settings={"target.path": "leaky.npz", "data.half": 2})
+    assert 0.6 < report.results[0].utility.value < clean.results[0].utility.low
 
 
 @pytest.mark.parametrize(

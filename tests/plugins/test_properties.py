@@ -148,7 +148,8 @@ def test_a_real_property_leaks_and_each_file_gets_its_own_estimate_from_one_flee
 
 
 def test_a_file_unlike_the_shadows_gets_no_estimate():
-    (found,) = scan(fitted(ToyClassifier(options=ToyOptions(epochs=300)), with_share(0.8))).results[0].findings
+    longer = fitted(ToyClassifier(options=ToyOptions(epochs=300)), with_share(0.8))
+    (found,) = scan(quick().with_parameters(longer.parameters)).results[0].findings
     assert found.estimate is None
     assert "far outside" in found.remarks[0]
 
