@@ -36,7 +36,12 @@ def check(context: CheckContext) -> Difference:
     forest = ExtraTreesRegressor(60, min_samples_leaf=3, max_features=0.3, random_state=context.seed)
     trees = (forest, np.hstack([plain, *labels, vectors @ directions.T]))
     goal = truth.positive[fitting].astype(np.float32)
-    guesses = [model.fit(inputs[fitting], goal).predict(inputs[~fitting]) for model, inputs in (linear, trees)]
+    models = [linear, trees]
+    if features.words is not None:  # A few rare words, such as a year, can tell the groups apart.
+        from .text_features import weighted
+
+        models.append((Ridge(), weighted(features.words)))
+    guesses = [model.fit(inputs[fitting], goal).predict(inputs[~fitting]) for model, inputs in models]
 
     held_out = Truth(truth.positive[~fitting], np.unique(truth.units[~fitting], return_inverse=True)[1])
     p_value, best = min((permutation_p_value(stats.rankdata(g), held_out), index) for index, g in enumerate(guesses))

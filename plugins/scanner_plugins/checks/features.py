@@ -4,6 +4,7 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from scanner import Array, FloatArray, NotApplicableError, Records
 from scanner.toolkit.tabular import MOST_CATEGORIES, design_matrix
@@ -20,6 +21,8 @@ class Features:
     raw: bool = True
     """False where the vectors are a network's outputs."""
     caveat: str = ""
+    words: sparse.csr_array | None = None
+    """For texts: how often each has each word."""
 
 
 @functools.lru_cache(maxsize=2)  # The audited records and the population, shared by the checks of one scan.
@@ -31,6 +34,11 @@ def features_of(records: Records) -> Features:
 
         measured, vectors, caveat = image_features(records.inputs)
         return Features(measured, vectors, raw=bool(caveat), caveat=caveat)
+    if records.modality == "text":
+        from .text_features import text_features
+
+        measured, vectors, words = text_features(records.inputs.tolist())
+        return Features(measured, vectors, words=words)
     if records.modality == "values":
         arrays = [array.reshape(len(records), -1) for array in (records.keys, records.inputs) if array is not None]
         return Features(_traits_of_values(records), np.hstack(arrays).astype(np.float64))
