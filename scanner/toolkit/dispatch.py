@@ -14,8 +14,8 @@ from typing import Any, Protocol
 
 from scanner import Work
 
-from .performer import pack
 from .progress import progress
+from .responder import pack
 
 ATTEMPTS = 4
 IDLE_SECONDS = 30
@@ -31,7 +31,7 @@ class LostError(Exception):
 
 class Worker(Protocol):
     def ask(self, request: Any) -> Iterator[bytes]:
-        """What its `Performer` posts for this request. Raises `LostError`."""
+        """What its `Responder` posts for this request. Raises `LostError`."""
 
     def kill(self) -> None:
         """From any thread, and even if it is dead. It interrupts `ask`."""

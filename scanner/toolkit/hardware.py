@@ -1,6 +1,7 @@
 """Where a network runs, in which precision, and how to keep every core busy."""
 
 import ctypes
+import math
 import os
 import platform
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,7 @@ CPU_BATCH_PIXELS = 8 * 224 * 224
 """As many as keep a ResNet's activations in the processor's cache."""
 GPU_BYTES_PER_PIXEL = 6_000
 """Twice what the activations of a ViT-B or a ResNet-50 take in float32."""
+IMPORT_SECONDS = 5
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -52,6 +54,11 @@ class Hardware:
     @property
     def is_gpu(self) -> bool:
         return self.device.type == "cuda"
+
+    @property
+    def start_seconds(self) -> float:
+        """Of a worker process. None is worth starting for a GPU that the user named, as it would get another."""
+        return IMPORT_SECONDS if self.device.index is None else math.inf
 
     @property
     def workers(self) -> int:

@@ -1,13 +1,16 @@
+import json
 import math
 import os
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 import scanner
+from pages import commands, examples
 from scanner import TrainingJob, Truth, testing
 from scanner_contrib.dp import DpOptions, audit, training
 from scanner_contrib.dp.defense import noise_multiplier
@@ -93,10 +96,32 @@ def test_it_conforms():
     testing.check_defense("dp-sgd", {"steps": 10, "sample_rate": 1})
 
 
+def test_the_docs_commands_state_epsilon_beside_its_bound_and_train_another_file_each_time(cli):
+    for name, part in {"members": RECORDS[:100], "non_members": RECORDS[100:]}.items():
+        np.savez(
+            f"{name}.npz", inputs=part.inputs, labels=part.y, person=np.arange(100) // 2 + 50 * (name == "members")
+        )
+    data = '[data]\nmembers = "members.npz"\nnon_members = "non_members.npz"\nunit = "person"\n'
+    rest = f'[target]\nkind = "toy"\n[[probes]]\nkind = "membership.loss"\n{data}'
+    Path("recipe.toml").write_text(examples("dp-sgd.md", "toml")[0] + rest)
+    (scan, _), (train, _) = commands(examples("dp-sgd.md", "sh")[0])
+    assert cli(*scan[1:]).exit_code in (0, 1, 3)
+    finding = json.loads(Path("scanner-run/report.json").read_text())["results"][0]["findings"][0]
+    assert finding["facts"]["stated_epsilon"] == 4 > finding["facts"]["epsilon_lower_bound"]
+    assert "epsilon = 4 and delta = 1e-05 for each unit" in Path("scanner-run/report.html").read_text()
+    files = set()
+    for _ in range(2):
+        assert cli(*train[1:], "--overwrite").exit_code == 0
+        with np.load(train[-1]) as file:
+            files.add(file["weights"].tobytes())
+    assert len(files) == 2
+
+
 def test_without_opacus_it_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "opacus", None)
+    monkeypatch.setitem(sys.modules, "opacus.accountants.utils", None)
+    monkeypatch.delitem(sys.modules, "scanner_contrib.dp.defense")
     with pytest.raises(scanner.InputError, match=r"pip install '\.\[dp\]'"):
-        DpOptions.parse({})
+        scanner.plugins().get(scanner.DefenseSpec, "dp-sgd").load()
 
 
 def test_the_p_value_of_75_right_guesses_in_100():

@@ -5,14 +5,18 @@ import os
 import pickle
 import secrets
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 import ray
+from sklearn.ensemble import RandomForestClassifier
 
 import chores
 import scanner
-from scanner_contrib.ray import RayOptions, executor
+from models import digit_groups
+from pages import examples
+from scanner_contrib.ray import RayOptions, cluster, executor
 from scanner_contrib.ray.actor import Actor, versions
 
 
@@ -41,6 +45,23 @@ def test_the_ray_that_it_starts_listens_on_loopback_alone_and_has_no_dashboard()
     assert not any(part.endswith("dashboard.py") for process in family for part in process.cmdline())
 
 
+def test_the_docs_recipes_give_one_report_on_ray_on_local_workers_and_with_no_workers(monkeypatch):
+    members, non_members = digit_groups(150, 150)
+    forest = RandomForestClassifier(5, random_state=0).fit(*members)
+    probes = ["membership.metric", {"kind": "membership.lira", "references": 6}]
+    fits, fit, results = [], RandomForestClassifier.fit, []
+    monkeypatch.setattr(RandomForestClassifier, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    for number, text in enumerate(['executor = { kind = "local", workers = 1 }', *examples("fleets.md", "toml")]):
+        monkeypatch.setenv("SCANNER_CACHE", f"cache-{number}")
+        Path("recipe.toml").write_text(text)
+        report = scanner.scan("recipe.toml", target=forest, members=members, non_members=non_members, probes=probes)
+        results.append(report.results[0].model_dump(exclude={"findings": {"__all__": {"seconds"}}}))
+        assert len(fits) >= 6 if number == 0 else len(fits) <= 1
+        fits.clear()
+    assert results[0]["verdict"] == "leak"
+    assert results[0] == results[1] == results[2]
+
+
 def test_an_input_error_arrives_as_itself():
     with pytest.raises(scanner.InputError) as raised:
         list(execute(chores.work(chores.refuses, 1)[0]))
@@ -62,5 +83,12 @@ def test_a_worker_with_other_versions_is_refused(monkeypatch):
 
 def test_without_ray_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.delitem(sys.modules, "scanner_contrib.ray.executor")
     with pytest.raises(scanner.InputError, match=r"pip install '\.\[ray\]'"):
-        RayOptions.parse({})
+        scanner.plugins().get(scanner.ExecutorSpec, "ray").load()
+
+
+def test_a_recipe_alone_cannot_name_a_host():
+    cluster.connect(None, 2)
+    with pytest.raises(scanner.InputError, match="--trust-code"):
+        executor.execute(chores.work(chores.where, 2)[0], RayOptions(address=ray.get_runtime_context().gcs_address))

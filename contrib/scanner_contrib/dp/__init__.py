@@ -1,9 +1,6 @@
 """Training with differential privacy."""
 
-import importlib.util
-from typing import Self
-
-from pydantic import Field, model_validator
+from pydantic import Field
 
 import scanner
 
@@ -14,17 +11,11 @@ class DpOptions(scanner.Options):
         1e-5, ge=1e-12, le=1e-2, description="The guarantee's slack. Keep it well under 1 / the number of records."
     )
     steps: int = Field(100, ge=1, le=100_000, description="Updates, in place of the target's own epochs.")
-    sample_rate: float = Field(0.2, gt=0, le=1, description="The chance that a record is in a step's batch.")
+    sample_rate: float = Field(0.1, gt=0, le=1, description="The chance that a record is in a step's batch.")
     clip: float = Field(0.01, gt=0, description="The longest that one record's gradient may be.")
     learning_rate: float = Field(
         0.3, gt=0, description="Adam's, before a cosine decay, as a multiple of the starting values' typical size."
     )
-
-    @model_validator(mode="after")
-    def _is_installed(self) -> Self:
-        if not importlib.util.find_spec("opacus"):
-            raise ValueError("Opacus is not installed. In a clone of the scanner, run: pip install '.[dp]'")
-        return self
 
 
 @scanner.hookimpl
@@ -37,6 +28,7 @@ def scanner_defenses() -> list[scanner.DefenseSpec]:
             needs=(scanner.Trainable, scanner.Initialisable, scanner.Released, scanner.RecordGradients),
             options=DpOptions,
             strength="epsilon",
+            extra="dp",
             implementation="scanner_contrib.dp.defense:DpSgd",
             scorer="scanner_contrib.dp.audit:score",
         )

@@ -5,6 +5,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from opacus.accountants.utils import get_noise_multiplier
+
 import scanner
 
 from . import DpOptions
@@ -29,8 +31,6 @@ class DpSgd:
 @functools.cache
 def noise_multiplier(epsilon: float, delta: float, sample_rate: float, steps: int) -> float:
     """Spends at most `epsilon`, and within 2% of it. The accountant adds its own numerical error to what it reports."""
-    from opacus.accountants.utils import get_noise_multiplier  # It takes seconds to import.
-
     try:
         with warnings.catch_warnings(action="ignore"):  # They are about the far ends of the search.
             noise = get_noise_multiplier(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from queue import SimpleQueue
 
 from scanner import InputError
-from scanner.toolkit.performer import Performer, pack
+from scanner.toolkit.responder import Responder, pack
 
 MUST_MATCH = ("model-privacy-scanner", "scikit-learn", "torch")
 """A worker with other versions would fill the cache with models that the scan would not have trained."""
@@ -19,7 +19,7 @@ def versions() -> dict[str, str]:
 
 class Actor:
     def __init__(self, wanted: dict[str, str]) -> None:
-        self._performer = Performer()
+        self._responder = Responder()
         self._faults = [
             f"the Ray worker on {socket.gethostname()} has {name} {version}, and the scan has {wanted[name]}. "
             "Install the same on every machine."
@@ -35,7 +35,7 @@ class Actor:
 
         def answer() -> None:
             try:
-                self._performer.answer(request, posts.put)
+                self._responder.answer(request, posts.put)
             finally:
                 posts.put(b"")
 

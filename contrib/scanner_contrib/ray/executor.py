@@ -12,7 +12,7 @@ import ray
 
 from scanner import InputError, Work
 from scanner.toolkit.dispatch import LostError, dispatch
-from scanner.toolkit.performer import ONE_THREAD
+from scanner.toolkit.responder import ONE_THREAD
 
 from . import RayOptions
 from .actor import Actor, versions
@@ -20,6 +20,11 @@ from .cluster import connect
 
 
 def execute(work: Work, options: RayOptions) -> Iterator[tuple[int, Any]]:
+    if options.address not in (None, "auto") and not work.trust_code:
+        raise InputError(
+            f"executor.address: the scan would send its records to {options.address}, whose replies can run code. "
+            'If that cluster is yours, pass --trust-code, or set RAY_ADDRESS and use "auto".'
+        )
     session = connect(options.address, options.workers)
     resource = "GPU" if work.placement.gpu else "CPU"
     workers = options.workers or int(ray.cluster_resources().get(resource, 0))

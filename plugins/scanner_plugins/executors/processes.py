@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from joblib.externals.loky.backend.process import LokyProcess
 
 from scanner.toolkit.dispatch import LostError
-from scanner.toolkit.performer import ONE_THREAD, Performer
+from scanner.toolkit.responder import ONE_THREAD, Responder
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,6 @@ def _serve(pipe: Connection) -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    performer = Performer()
+    responder = Responder()
     while True:
-        performer.answer(requests.get(), pipe.send_bytes)
+        responder.answer(requests.get(), pipe.send_bytes)

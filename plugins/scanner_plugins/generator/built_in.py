@@ -80,7 +80,8 @@ class BuiltIn(Generator):
 
     @property
     def placement(self) -> scanner.Placement:
-        return scanner.Placement(self._hardware.is_gpu, fills_machine=self.options.is_transformer, start_seconds=5)
+        gpu, start_seconds = self._hardware.is_gpu, self._hardware.start_seconds
+        return scanner.Placement(gpu, fills_machine=self.options.is_transformer, start_seconds=start_seconds)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.options, self.task, self._hardware, self._parameters)

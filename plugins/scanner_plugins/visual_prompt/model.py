@@ -24,7 +24,6 @@ from .training import GPU_COHORT, Trainer, initial_parameters
 
 WEIGHT_SUFFIXES = (".safetensors", ".pth", ".pt", ".bin", ".tar", ".ckpt")
 ANSWERS_KEPT = 4
-START_SECONDS = 5
 TRIAL_STEPS = 4
 
 
@@ -131,8 +130,8 @@ class VisualPrompt:
 
     @property
     def placement(self) -> scanner.Placement:
-        gpu = self.pipeline.hardware.is_gpu
-        return scanner.Placement(gpu, GPU_COHORT if gpu else 1, fills_machine=True, start_seconds=START_SECONDS)
+        gpu, start_seconds = self.pipeline.hardware.is_gpu, self.pipeline.hardware.start_seconds
+        return scanner.Placement(gpu, GPU_COHORT if gpu else 1, fills_machine=True, start_seconds=start_seconds)
 
     def trial_seconds(self, records: Records, size: int) -> float:
         training = self._training

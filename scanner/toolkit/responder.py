@@ -24,7 +24,7 @@ def pack(kind: Literal["perform", "task", "progress", "result", "error"], value:
     return message
 
 
-class Performer:
+class Responder:
     def __init__(self) -> None:
         hide_progress()
 
