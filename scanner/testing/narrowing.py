@@ -1,7 +1,7 @@
 """A target that has the capabilities that a plugin declares, and no others."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, get_protocol_members, is_protocol
 
 from ..capabilities import Trainable
@@ -12,8 +12,8 @@ class UndeclaredError(ConformanceError, AttributeError):
     """An `AttributeError`, so that a plugin may still look for a member with `hasattr`."""
 
 
-def narrowed(model: Any, capabilities: Sequence[type]) -> Any:
-    """Its copies and its siblings are as narrow as it is. None of them is cached."""
+def narrowed(model: Any, capabilities: Sequence[type], train: Callable[..., Any] | None = None) -> Any:
+    """Its copies and its siblings are as narrow as it is, and none is cached. `train` replaces its siblings' method."""
     for capability in capabilities:
         require(is_protocol(capability), f"{capability.__name__} must be a runtime_checkable Protocol.")
         require(
@@ -23,9 +23,11 @@ def narrowed(model: Any, capabilities: Sequence[type]) -> Any:
 
     def member(name: str, view: object) -> Any:
         if name == "blank":
-            return lambda context, changes: narrowed(model.blank(context, changes), [*capabilities, Trainable])
+            return lambda context, changes: narrowed(model.blank(context, changes), [*capabilities, Trainable], train)
         if name in ("initial", "with_parameters", "with_released"):
             return lambda argument: narrowed(getattr(model, name)(argument), capabilities)
+        if name == "train" and train:
+            return functools.partial(train, model)
         return None if name == "identity" else getattr(model, name)
 
     # Members of a class of its own, as `isinstance` does not consult `__getattr__`.

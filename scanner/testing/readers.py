@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, describe_error
+from ..reading import reader_for
 from ..records import Records
 from ..registry import plugins
 from ..specs import ReaderSpec
@@ -21,7 +22,7 @@ def check_reader(name: str, source: Any, options: Mapping[str, Any] | None = Non
     read = spec.load()
     with checking(f'reader "{name}"'), tempfile.TemporaryDirectory() as folder:
         require(spec.accepts(source), f"it does not accept {source!r:.80}. A file must be given as a Path.")
-        first = next(other for other in plugins().all(ReaderSpec) if other.accepts(source))
+        first = reader_for(source, spec.modality) or spec
         require(first is spec, f'a scan would give this source to "{first.name}", which accepts it too.')
         (unknown := Path(folder, "file.unknown-format")).touch()
         for foreign in (unknown, "unknown-scheme:name", object()):

@@ -13,7 +13,7 @@ def toy_records(count: int, seed: int = 0) -> Records:
     """Noisy points around four classes' centres. Their attribute `group`, "a" or "b", moves the centres."""
     shared, *own = np.random.default_rng(0).normal(scale=SEPARATION, size=(3, len(CLASSES), FEATURES))
     centres = shared + np.stack(own) / 2
-    generator = np.random.default_rng([seed, 1])
+    generator = np.random.default_rng([seed, count])
     labels, groups = generator.integers(len(CLASSES), size=count), generator.integers(2, size=count)
     inputs = centres[groups, labels] + generator.normal(size=(count, FEATURES))
     return Records(inputs, labels, CLASSES, attributes={"group": np.array(["a", "b"])[groups]})
@@ -22,6 +22,6 @@ def toy_records(count: int, seed: int = 0) -> Records:
 def toy_values(count: int, seed: int = 0) -> Records:
     """For a generator: values that follow from their keys, but for noise that only memory can give back."""
     mixing = np.random.default_rng(0).normal(size=(KEY, VALUE))
-    generator = np.random.default_rng([seed, 1])
+    generator = np.random.default_rng([seed, count])
     keys = generator.normal(size=(count, KEY))
     return Records(keys @ mixing + generator.normal(size=(count, VALUE)), modality="values", keys=keys)

@@ -22,6 +22,7 @@ from scanner.testing import (
     toy_values,
 )
 from scanner.toolkit.intervals import auc, wilson
+from scanner.toolkit.study_options import StudyOptions
 
 QUICK = ToyOptions(epochs=20)
 
@@ -88,6 +89,38 @@ def test_a_probe_that_no_toy_fits_is_told_to_bring_a_target(register):
     register(scanner.ProbeSpec, "remote", lambda context, options: None, needs=(scanner.Remote,))
     with pytest.raises(ConformanceError, match=r"needs Remote, which ToyClassifier lacks. Pass a target"):
         check_probe("remote")
+
+
+def guess_by_gap(context, options):
+    is_a = context.evaluation.attributes["group"] == "a"
+    gaps = np.array([losses[~is_a].mean() - losses[is_a].mean() for losses in context.held_out.signals("loss")])
+    return scanner.Guesses(*context.properties, (gaps > 0).astype(int))
+
+
+def guess_backwards(context, options):
+    right = guess_by_gap(context, options)
+    return replace(right, held_out=1 - right.held_out)
+
+
+def guess_as_before():
+    answers = {}
+    return lambda context, options: answers.setdefault(context.seed, guess_by_gap(context, options))
+
+
+@cases(
+    {
+        "better than chance": guess_backwards,
+        "two runs with one seed": lambda context, options: replace(guess_by_gap(context, options), target=entropy(2)),
+        "`predict` is in no capability": lambda context, options: next(context.shadows.signals("predict")),
+        "accuses an innocent target": guess_as_before(),
+    }
+)
+def test_a_broken_study_probe(register, fault, plugin):
+    design = "scanner.toolkit.designs:mixed_conditions"
+    register(scanner.ProbeSpec, "broken", plugin, needs=(scanner.Loss,), design=design, options=StudyOptions)
+    study = {"properties": {"size": 100, "group == 'a'": [0.1, 0.9]}, "shadows": 4, "held_out": 40, "evaluation": 400}
+    with pytest.raises(ConformanceError, match=f'^probe "broken": .*{fault}'):
+        check_probe("broken", study)
 
 
 SOUND = ToyClassifier

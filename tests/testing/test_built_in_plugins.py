@@ -10,6 +10,7 @@ from PIL import Image
 
 import published
 import scanner
+import words
 from models import Parzen, digit_groups
 from prompts import SMALL, digit_records
 from scanner.testing import (
@@ -28,12 +29,24 @@ def each(kind):
     return pytest.mark.parametrize("name", [spec.name for spec in scanner.plugins().all(kind)])
 
 
+STUDY = {"properties": {"size": 200, "group == 'a'": [0.1, 0.9]}, "shadows": 16, "held_out": 40, "evaluation": 400}
 LEARNED = {"learning_rates": [0.01], "epochs": 20}
+
+
+def by_heart(**fields):
+    records = words.as_records(words.texts(96, length=20))
+    return {"target": words.untuned(records, epochs=12, learning_rate=0.03), "records": records, **fields}
+
+
 PROBES = {
+    "cap.text": lambda: by_heart(options={"searches": 1, "steps": 1}),
+    "membership.reference": by_heart,
+    "membership.text": by_heart,
     "cap": lambda: {"options": {"references": 2, "steps": 2, "rounds": 1, "generator": {"training": {"epochs": 2}}}},
     "membership.gradient": lambda: {"options": LEARNED},
     "membership.lira": lambda: {"options": {"references": 4}},
     "membership.nn": lambda: {"options": LEARNED},
+    "property": lambda: {"options": STUDY},
     "membership.rmia": lambda: {"options": {"references": 4}},
 }
 
@@ -53,7 +66,13 @@ def predictions():
     return records.but(inputs=records.inputs[:, :4] + 2 * np.eye(4)[records.y], modality="outputs")
 
 
+def texts(tuning):
+    return words.as_records(words.texts(16)), {"base": words.tiny_gpt(), "training": tuning}
+
+
 TARGETS = {
+    "language-model": lambda: texts(words.TUNING),
+    "soft-prompt": lambda: texts(words.PROMPT_TUNING),
     "classifier": lambda: (toy_records(60), {"architecture": "linear"}),
     "generator": lambda: (toy_values(60), {"architecture": "quick", "width": 32, "training": {"epochs": 40}}),
     "outputs": lambda: (predictions(), {}),
@@ -73,7 +92,7 @@ def test_targets_in_memory():
     check_target(Parzen(), scanner.Records(*digit_groups(80)[0]))
 
 
-DEFENSES = {}
+DEFENSES = {"dp-sgd": {"steps": 10, "sample_rate": 1}, "rebalance": {"size": 100, "mix": {"group == 'a'": 0.5}}}
 
 
 @each(scanner.DefenseSpec)
@@ -115,14 +134,19 @@ def mnist():
 
 READERS = {
     "afad": lambda: [published.afad("data")],
+    "afad": lambda: [published.afad("sets")],
     "arrays": arrays,
+    "celeba": lambda: [published.celeba("sets")],
+    "cifar10": lambda: [published.cifar10("sets") / "test_batch"],
     "celeba": lambda: [published.celeba("data")],
     "cifar10": lambda: [published.cifar10("data") / "test_batch"],
     "folders": folders,
     "synthetic": lambda: ("synthetic:overlap", {"sequences": 4}),
     "table": table,
+    "text": lambda: [Path(words.write_lines("texts.jsonl", words.texts(5)))],
     "torchvision": mnist,
     "toy": lambda: ["toy:20"],
+    "utkface": lambda: [published.utkface("sets")],
     "utkface": lambda: [published.utkface("data")],
 }
 
