@@ -34,8 +34,8 @@ def _about(spec: scanner.Spec) -> Iterator[str]:
             yield f"{title.capitalize()} {', '.join(f'`{one.__name__}`' for one in capabilities)}."
     if isinstance(spec, scanner.DefenseSpec) and spec.strength:
         yield f"Its strength is `{spec.strength}`."
-    if spec.extra:
-        yield f"In the extra `{spec.extra}`."
+    if extra := getattr(spec, "extra", ""):
+        yield f"In the extra `{extra}`."
     if spec.paper:
         yield f"Paper: {spec.paper}."
 

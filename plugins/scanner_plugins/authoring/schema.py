@@ -71,18 +71,14 @@ class Builder:
             "shadow": _table(self._options(scanner.TargetSpec) | _refined(shadow, {"data": group})),
             "data": _table(reading | data),
             "probes": {"type": "array", "items": self._by_kind(scanner.ProbeSpec) | {"required": ["kind"]}},
-            "defense": self._by_kind(scanner.DefenseSpec, defense),
+            "defense": _text_or(self._by_kind(scanner.DefenseSpec, defense), _names(scanner.DefenseSpec)),
             "executor": _text_or(self._by_kind(scanner.ExecutorSpec), _names(scanner.ExecutorSpec)),
             "sweep": SWEEP,
-        }
-        extends = {
-            "description": "Recipes to start from, by path or by name.",
-            "anyOf": [TEXT, {"type": "array", "items": TEXT}],
         }
         return {
             "$schema": ForToml.schema_dialect,
             "title": "A recipe for model-privacy-scanner",
-            **_table({"extends": extends} | _refined(keys, tables)),
+            **_table(_refined(keys, tables)),
             "$defs": self._definitions,
         }
 

@@ -43,7 +43,7 @@ class CapOptions(scanner.Options):
     generator: NetworkOptions = Field(default_factory=NetworkOptions)
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description='"cpu", "cuda", "cuda:1" or "auto".')
 
-    @field_validator("distance", mode="before")
+    @field_validator("distance", mode="before", json_schema_input_type=str | dict[str, Any])
     @classmethod
     def _installed(cls, value: Any) -> Any:
         table = {"kind": value} if isinstance(value, str) else value
