@@ -1,37 +1,95 @@
-"""The package as a user gets it: from a wheel, away from the checkout."""
+"""The package as a user gets it: from a wheel, in a new environment, away from the checkout."""
 
 import json
 import os
 import shutil
+import site
 import subprocess
-import sys
+import sysconfig
+import venv
+import zipfile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+import pytest
+
+from pages import ROOT, blocks, commands, named_file
 
 
-def test_the_demo_finds_its_leak_and_leaves_a_recipe_to_edit(tmp_path):
-    shutil.copytree(ROOT, "source", ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "scanner-*"))
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", "site", "./source"], check=True
-    )
-    shutil.rmtree("source")
+class Environment:
+    """It borrows the libraries of this one, so that nothing is downloaded, and has the scanner from its own wheel."""
 
-    def python(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-        return subprocess.run(
-            [sys.executable, *arguments], env=environment, capture_output=True, text=True, check=False
+    def __init__(self, folder):
+        venv.create(folder, symlinks=True)
+        self.scripts, self.site = (
+            Path(sysconfig.get_path(n, "venv", {"base": folder})) for n in ("scripts", "purelib")
         )
+        # A folder that a .pth file names is searched last, and its own .pth files, the editable install's, are not read.
+        (self.site / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
 
-    assert python("-c", "import scanner_plugins as p; print(p.__file__)").stdout.startswith(str(tmp_path))
-    demo = python("site/bin/scanner", "demo", "--out", "demo")
-    assert demo.returncode == 0, demo.stderr
-    assert demo.stdout.split()[0] == "LEAK"
-    assert json.loads(Path("demo/report.json").read_text())["results"][0]["findings"][0]["metrics"]["auc"]["low"] > 0.55
+    def run(self, program, *arguments, exits=0):
+        offline = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}  # pip reads that 0 as "do not isolate".
+        done = subprocess.run(
+            [self.scripts / program, *arguments], env=os.environ | offline, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == exits, done.stdout + done.stderr
+        return done
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    source, environment = tmp_path_factory.mktemp("source"), Environment(tmp_path_factory.mktemp("environment"))
+    unwanted = shutil.ignore_patterns(".*", "build", "*.egg-info", "scanner-*", "__pycache__")
+    shutil.copytree(ROOT, source, ignore=unwanted, dirs_exist_ok=True)
+    environment.run("python", "-m", "pip", "install", "--no-deps", "--no-compile", "--ignore-installed", source)
+    shutil.rmtree(source)
+    return environment
+
+
+def findings(run):
+    return json.loads(Path(run, "report.json").read_text())["results"][0]["findings"]
+
+
+def apply(diff):
+    path, changes = named_file(diff)
+    old, new = ("".join(line[1:] for line in changes.splitlines(True) if line[0] != sign) for sign in "+-")
+    assert path.read_text().count(old) == 1
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_the_tutorial_takes_a_generated_plugin_through_a_scan_shadows_a_defence_and_a_wheel(installed):
+    where = installed.run("python", "-c", "import scanner_plugins; print(scanner_plugins.__file__)")
+    assert where.stdout.startswith(str(installed.site))
+    printed = {}
+    for language, text in blocks("tutorial.md"):
+        if language == "diff":
+            apply(text)
+        else:
+            printed |= {words[1]: installed.run(*words, exits=code).stdout for words, code in commands(text)}
+    assert "margin" in printed["list"].split()
+    assert "margin" in Path("first/report.html").read_text()
+
+    (first,), (second,), defended = map(findings, ("first", "second", "defended"))
+    assert [(one["probe"], one["attacker"]) for one in defended] == [("margin", "naive"), ("margin", "adaptive")]
+    first, second, *defended = (one["metrics"]["auc"] for one in (first, second, *defended))
+    assert 0.6 < first["value"] < second["low"]
+    assert all(one["high"] < second["low"] for one in defended)
+
+    (wheel,) = Path("dist").iterdir()
+    with zipfile.ZipFile(wheel) as archive:
+        assert "scanner_margin/recipe.toml" in archive.namelist()
+        assert b"Requires-Dist" not in archive.read("scanner_margin-0.1.0.dist-info/METADATA")
+
+
+def test_the_demo_finds_its_leak_and_leaves_a_recipe_to_edit(installed):
+    # The target trains in full. Its shadows, which would take twice as long again, are cut short.
+    with (installed.site / "scanner_plugins/visual_prompt/demo.toml").open("a") as recipe:
+        recipe.write("\n[shadow]\ntraining.epochs = 1\n")
+    assert installed.run("scanner", "demo", "--out", "demo").stdout.split()[0] == "LEAK"
+    assert findings("demo")[0]["metrics"]["auc"]["low"] > 0.55
     assert "Leak found" in Path("demo/report.html").read_text()
-    assert python("site/bin/scanner", "demo", "--out", "demo").returncode == 2
+    installed.run("scanner", "demo", "--out", "demo", exits=2)
 
-    gated = python("site/bin/scanner", "scan", "demo/recipe.toml", "--set=gate.max_auc=0.55", "--probe=membership.loss")
-    assert gated.returncode == 1
+    gate = ("--set=gate.max_auc=0.55", "--probe=membership.loss", "--set=data.non_members.rows=:200")
+    gated = installed.run("scanner", "scan", "demo/recipe.toml", *gate, exits=1)
     assert "Gate failed" in gated.stdout
     assert "Reusing" in gated.stderr
