@@ -27,6 +27,7 @@ from .capabilities import (
     Referenced as Referenced,
     Released as Released,
     Remote as Remote,
+    Saved as Saved,
     StandsIn as StandsIn,
     Timed as Timed,
     Trainable as Trainable,

@@ -93,7 +93,19 @@ class Remote(Protocol):
 
 
 @runtime_checkable
-class Released(Protocol):
+class Saved(Protocol):
+    """a way to save it"""
+
+    @property
+    def suffix(self) -> str:
+        """Of what `save` writes, such as ".safetensors"."""
+
+    def save(self, path: Path) -> None:
+        """Write the file or folder that users get: the parameters alone, in the layout that it was read from."""
+
+
+@runtime_checkable
+class Released(Saved, Protocol):
     """parameters that are handed to users"""
 
     @property
@@ -102,13 +114,6 @@ class Released(Protocol):
 
     def with_released(self, values: Arrays) -> Self:
         """A copy that holds these, and no longer claims its file's hash or accuracy."""
-
-    @property
-    def suffix(self) -> str:
-        """Of what `save` writes, such as ".safetensors"."""
-
-    def save(self, path: Path) -> None:
-        """Write the file or folder that users get: the parameters alone, in the layout that it was read from."""
 
 
 @runtime_checkable

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Arrays
-from .capabilities import Released
+from .capabilities import Saved
 from .errors import InputError
 
 DAMAGED = (OSError, ValueError, EOFError, KeyError, NotImplementedError, zipfile.BadZipFile)
@@ -29,7 +29,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def save_model(model: Released, path: Path) -> None:
+def save_model(model: Saved, path: Path) -> None:
     """As a file or a folder, whichever the model writes."""
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         model.save(written := Path(folder, path.name))

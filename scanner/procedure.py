@@ -114,8 +114,9 @@ class Procedure:
 
     def _key(self, draw: Draw) -> str:
         self.pool.fingerprints  # noqa: B018  Hashed once, for all of its parts.
-        parts = [self.pool[rows].digest for rows in (self.rows(draw), draw.validation) if rows is not None]
-        return digest(self._identity, parts, draw.seed)
+        parts = [self.pool[rows] for rows in (self.rows(draw), draw.validation) if rows is not None]
+        units = parts[0].units is not None and parts[0].unit_ids.tolist()  # A defence may protect whole units.
+        return digest(self._identity, [part.digest for part in parts], units, draw.seed)
 
     def _perform(self, draws: dict[str, Draw], question: Question | None, put: Callable[[str, Arrays], None]) -> None:
         performer = Performer(self.trainer, question, cached=self._identity is not None)

@@ -17,20 +17,20 @@ def finding(trial: Trial, tried: int) -> Finding:
     right, wrong = np.array([confusion.trace(), confusion.sum() - confusion.trace()]) / trial.design_effect
     # The binomial tail and Clopper and Pearson's interval, through the beta distribution, as the counts are not whole.
     p_value = min(1.0, tried * stats.beta.cdf(chance, right, wrong + 1)) if right else 1.0
-    accuracy = Estimate(
-        value=right / (right + wrong),
-        low=stats.beta.ppf(TAIL, right, wrong + 1) if right else 0,
-        high=stats.beta.isf(TAIL, right + 1, wrong) if wrong else 1,
-    )
+    value = right / (right + wrong)
+    low = stats.beta.ppf(TAIL, right, wrong + 1) if right else 0
+    high = stats.beta.isf(TAIL, right + 1, wrong) if wrong else 1
+    # A few shadows can fall apart by luck, so an attack may be no surer than the held-out siblings bear out.
+    surest = high if low > chance else max(chance, value)
     return Finding(
         **trial.model_dump(include={"probe", "variant", "attacker", "seconds", "property", "values", "remarks"}),
         group=GROUP,
         p_value=p_value,
-        metrics={"accuracy": accuracy},
+        metrics={"accuracy": Estimate(value=value, low=low, high=high)},
         plots={},
         facts={"chance": chance, "siblings": len(trial.truth), "independent_siblings": round(right + wrong, 1)},
         estimate=trial.values[int(np.argmax(trial.target))] if trial.target else None,
-        confidence=max(trial.target) if trial.target else None,
+        confidence=min(max(trial.target), surest) if trial.target else None,
         confusion=confusion.tolist(),
     )
 

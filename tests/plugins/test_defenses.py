@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skops.io
+from sklearn.naive_bayes import GaussianNB
 
 import scanner
 from scanner import Estimate, Limit
@@ -163,3 +165,15 @@ def test_defend_retrains_for_a_defence_that_acts_in_training(audit, cli):
 def test_a_margin_counts_half_widths_beyond_the_intervals_end(key, limit, expected):
     estimate = Estimate(value=0.6, low=0.58, high=0.63)
     assert margin(Limit(key=key, limit=limit, status="passed", detail="", estimate=estimate)) == pytest.approx(expected)
+
+
+def test_defend_writes_a_rebalanced_estimator_in_the_format_that_it_came_in(audit, cli):
+    with np.load(audit.with_name("in.npz")) as members:
+        model = GaussianNB().fit(members["inputs"], members["labels"])
+    skops.io.dump(model, audit.with_name("model.skops"))
+    defense = 'defense={kind="rebalance", size=200, mix={"group == a"=0.5}}'
+    settings = [defense, "target=model.skops", "gate={max_auc=0.7, max_tpr_at_1pct_fpr=0.3, min_utility=0.4}"]
+    result = cli("defend", audit, "--out", "release", *(f"--set={setting}" for setting in settings))
+    assert result.exit_code == 0, result.output
+    defended = skops.io.load("release/defended.skops")
+    assert (defended.class_count_.sum(), defended.classes_.tolist()) == (200, [0, 1, 2, 3])

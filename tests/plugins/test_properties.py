@@ -170,9 +170,9 @@ def test_a_random_column_is_not_accused_and_too_few_siblings_never_pass():
     assert "held-out siblings" in report.summary
 
 
-def trial(guesses, truth, effect):
+def trial(guesses, truth, effect, target=None):
     names = {"probe": "p", "variant": "default", "attacker": "naive", "property": "x", "seconds": 0, "remarks": []}
-    return finding(Trial(values=[0, 1], guesses=guesses, truth=truth, design_effect=effect, target=None, **names), 1)
+    return finding(Trial(values=[0, 1], guesses=guesses, truth=truth, design_effect=effect, target=target, **names), 1)
 
 
 def test_independent_siblings_get_the_exact_binomial_test():
@@ -181,6 +181,11 @@ def test_independent_siblings_get_the_exact_binomial_test():
     assert (found.metrics["accuracy"].low, found.metrics["accuracy"].high) == pytest.approx(
         tuple(exact.proportion_ci())
     )
+
+
+def test_an_attack_that_only_guesses_is_not_sure_of_the_target():
+    truth = [0, 1] * 20
+    assert [trial(guesses, truth, 1, [0.01, 0.99]).confidence for guesses in ([0] * 40, truth)] == [0.5, 0.99]
 
 
 def test_siblings_from_one_small_pool_raise_no_more_false_alarms_than_alpha():

@@ -19,7 +19,7 @@ def train(recipe: str, out: Path, settings: dict[str, Any], overwrite: bool, tru
     """Train RECIPE's target on data.members, and save it."""
     _check_destination(out, overwrite)
     target = scanner.train(recipe, settings=settings, trust_code=trust_code)
-    if not isinstance(target, scanner.Released):
+    if not isinstance(target, scanner.Saved):
         raise scanner.InputError("this kind of target cannot be saved.")
     _check_destination(out, overwrite)  # Training is long. It is cached too, so a refusal now loses nothing.
     out.parent.mkdir(parents=True, exist_ok=True)

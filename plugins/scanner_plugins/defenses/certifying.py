@@ -22,7 +22,11 @@ def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Rep
     """`recipe` has the chosen defence, and absolute paths."""
     model = scanner.release(recipe, trust_code=trust_code)
     name = f"defended{model.suffix}"
-    target = recipe["target"] if isinstance(recipe["target"], dict) else {}
+    target = (
+        {key: value for key, value in recipe["target"].items() if key != "python"}
+        if isinstance(recipe["target"], dict)
+        else {}
+    )
     target = scanner.merge(model.unsaved_settings if isinstance(model, scanner.PartlySaved) else {}, target)
     gating = scanner.merge(recipe, {"defense": {"applied": True}, "data": {"half": 2}})
     gating = _relative(gating | {"target": target}, out.resolve())

@@ -96,7 +96,7 @@ def _strengths(
 ) -> tuple[scanner.DefenseSpec, list[float | None]]:
     spec, options = scanner.plugins().configured(scanner.DefenseSpec, defense)
     target, acts = scanner.release(recipe, trust_code=trust_code), spec.load()(options)
-    if not isinstance(target, scanner.Released):
+    if not isinstance(target, scanner.Saved):
         raise InputError("this kind of target cannot be saved, so there is no file to defend. Scan it with [defense].")
     return spec, list(acts.strengths(target)) if spec.strength and isinstance(acts, scanner.Tunable) else [None]
 

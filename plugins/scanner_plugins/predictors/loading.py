@@ -1,7 +1,9 @@
 """From `[target]` to a classifier or a regressor, with every mismatch that can be found without an endpoint."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import scanner
@@ -13,6 +15,7 @@ from . import methods
 from .feeding import Feed, feed_for
 from .model import Predictor
 from .options import ClassifierOptions, Form, PredictorOptions, TrainingOptions
+from .saving import save, suffix_for
 from .stand_ins import likeliest
 from .tasks import Classes, Numbers, task_of
 from .training import Blank, Learner, Method
@@ -24,6 +27,10 @@ LARGEST_LOSS = 10
 
 class Foreign(Predictor):
     """Someone else's model."""
+
+    suffix: str
+    save: Callable[[Path], None]
+    """These two only for an estimator that the scan can copy."""
 
     def __init__(self, source: Source, feed: Feed, task: Classes | Numbers, blank: Blank) -> None:
         super().__init__(lambda records: _asked(source, feed, records), task, source.facts)
@@ -71,6 +78,8 @@ def _foreign(context: TargetContext, options: PredictorOptions, source: Source) 
         classes = tuple(range(width)) if width > len(records.classes) and records.classes[0].isdecimal() else ()
     task = task_of(records, classes or source.classes, form)
     target = Foreign(source, feed, task, _blanks(source, task, options))
+    if methods.can_copy(source.model) and not (options.architecture or options.train):
+        target.suffix, target.save = suffix_for(options.path), functools.partial(save, source.model)
     if not source.endpoint:
         target.loss(records[:TRIAL_RECORDS])
     return target
@@ -113,7 +122,8 @@ def _method(
         function = imported(function, "train", context) if isinstance(function, str) else function
         return methods.by_function(function, source, feed_for(source, records, options), records, options.device)
     if source and not training.architecture and methods.can_copy(source.model):
-        return methods.copying(source, feed_for(source, records, options), records, training.parameters)
+        copies = methods.copying(source, feed_for(source, records, options), records, training.parameters)
+        return replace(copies, suffix=suffix_for(options.path))
     architecture = training.architecture or (likeliest(source) if source else options.architecture)
     assert architecture
     return replace(

@@ -38,12 +38,19 @@ class Fitted:
     feed: Feed
     places: IntArray | None
     """Where the model declares its classes: the label of each, as it may have missed some."""
+    lacks_classes: bool
 
     @classmethod
     def of(cls, model: Any, feed: Feed, records: Records, goals: Array, device: str = "cpu") -> Self:
         source = from_object(model, {}, device, scores=True)
         label_of = {} if records.labels is None else dict(zip(goals.tolist(), records.labels, strict=True))
-        return cls(source, feed, np.array([label_of[name] for name in source.classes]) if source.classes else None)
+        places = np.array([label_of[name] for name in source.classes]) if source.classes else None
+        return cls(source, feed, places, len(label_of) < len(records.classes))
+
+    @property
+    def estimator(self) -> object:
+        """None unless it could take the target's place. Where a class is missing, its labels are renumbered."""
+        return None if self.feed is _plain_numbers or self.lacks_classes else self.source.model
 
     def __call__(self, records: Records) -> Array:
         outputs = self.source.call(self.feed(records))

@@ -4,6 +4,7 @@ import functools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from scanner import Array, Arrays, InputError, Placement, Records, TargetContext
 
 from .identity import library_digest
 from .model import Ask, Predictor
+from .saving import save
 from .tasks import Classes, Numbers
 
 START_SECONDS = 1.5
@@ -28,6 +30,8 @@ class Method:
     settings: Callable[[], object] | None = None
     """All that decides a fit, other than its records and seed."""
     stands_in: bool = False
+    suffix: str | None = None
+    """Where what it fits takes the same inputs as the target, and so can be saved in its place."""
 
 
 Blank = Callable[[TargetContext, Mapping[str, Any]], "Learner"]
@@ -38,6 +42,8 @@ class Learner(Predictor):
         super().__init__(fitted or _untrained, task, {"model": method.name})
         self._method, self.blank, self.training_seconds = method, blank, method.seconds
         self.trained, self.stands_in = fitted is not None, method.stands_in
+        if method.suffix:
+            self.suffix, self.save = method.suffix, lambda path: save(getattr(fitted, "estimator", None), Path(path))
         if method.in_workers:
             self.placement = Placement(start_seconds=START_SECONDS)
 
