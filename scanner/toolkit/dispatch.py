@@ -57,6 +57,7 @@ def dispatch(
     work: Work, hires: Sequence[Hire], share: Callable[[bytes], Any] = lambda request: request
 ) -> Generator[tuple[int, Any]]:
     """Each task's number and result. `share` may store the large request that every worker gets."""
+    _end_idle(lambda worker, hire: hire not in hires)  # They may hold the cores that new ones need.
     crew = _Crew(work, share(pack("perform", work.perform)))
     threads = [threading.Thread(target=crew.serve, args=(hire,), daemon=True) for hire in hires]
     ahead, done = min(work.count, 2 * len(hires)), 0
@@ -171,17 +172,18 @@ def _given_up(when: str, error: LostError) -> LostError:
 
 
 def _rest(worker: Worker, hire: Hire) -> None:
-    def expire() -> None:
-        with _idle_lock:
-            if _idle.get(worker) == (hire, timer):
-                del _idle[worker]
-                worker.kill()
-
-    timer = threading.Timer(IDLE_SECONDS, expire)
+    timer = threading.Timer(IDLE_SECONDS, _end_idle, [lambda idle, hire: idle is worker])
     timer.daemon = True
     with _idle_lock:
         _idle[worker] = hire, timer
     timer.start()
+
+
+def _end_idle(is_chosen: Callable[[Worker, Hire], bool]) -> None:
+    with _idle_lock:
+        for worker in [worker for worker, (hire, _) in _idle.items() if is_chosen(worker, hire)]:
+            _idle.pop(worker)[1].cancel()
+            worker.kill()
 
 
 def _wake(hire: Hire) -> Worker | None:

@@ -1,6 +1,7 @@
 """A progress bar with the time left, on stderr."""
 
 import sys
+import threading
 from typing import NoReturn
 
 from tqdm import tqdm
@@ -12,6 +13,7 @@ def hide_progress() -> None:
     """For a worker process, whose bars would be drawn over the scan's."""
     global _hidden
     _hidden = True
+    tqdm.set_lock(threading.RLock())  # Its own is a system semaphore, which a killed worker would leave behind.
 
 
 def progress(description: str, total: int, unit: str, *, shown: bool = True) -> tqdm[NoReturn]:

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import pickle
 import secrets
+import socket
 import sys
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 import chores
 import scanner
 from models import digit_groups
-from pages import examples
+from pages import commands, examples
 from scanner_contrib.ray import RayOptions, cluster, executor
 from scanner_contrib.ray.actor import Actor, versions
 
@@ -32,8 +33,9 @@ def execute(work):
     return executor.execute(work, RayOptions(workers=2))
 
 
-def test_a_killed_workers_task_resumes_from_its_progress():
+def test_a_killed_workers_task_resumes_from_its_progress(capsys):
     chores.check_that_a_killed_workers_task_resumes(execute)
+    assert capsys.readouterr().out == ""
 
 
 def test_the_ray_that_it_starts_listens_on_loopback_alone_and_has_no_dashboard():
@@ -60,6 +62,24 @@ def test_the_docs_recipes_give_one_report_on_ray_on_local_workers_and_with_no_wo
         fits.clear()
     assert results[0]["verdict"] == "leak"
     assert results[0] == results[1] == results[2]
+
+
+def test_the_docs_command_uses_a_session_that_the_caller_began(cli, monkeypatch):
+    session = cluster.connect(None, 2)
+    monkeypatch.setattr(cluster, "_sessions", {})
+    data = '[data]\nmembers = "toy:150"\nnon_members = "toy:160"\n'
+    Path("study.toml").write_text(f'[target]\nkind = "toy"\n[[probes]]\nkind = "membership.metric"\n{data}')
+    ((words, _),) = commands(examples("fleets.md", "sh")[0])
+    assert cli(*words[1:]).stdout.lstrip().startswith("LEAK")
+    assert cluster.connect("auto", None) == session
+
+
+def test_an_address_where_nothing_listens_is_refused(monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(scanner.InputError, match="cannot be joined"):
+            cluster.connect(f"127.0.0.1:{deaf.getsockname()[1]}", None)
 
 
 def test_an_input_error_arrives_as_itself():

@@ -12,7 +12,8 @@ RandomBytes = Callable[[int], bytes]
 
 def uniform(source: RandomBytes, count: int) -> FloatArray:
     """Strictly between 0 and 1."""
-    return ((np.frombuffer(source(8 * count), "<u8") >> 12) + 0.5) / 2**52
+    bits = np.frombuffer(source(8 * count), np.uint64) >> 12
+    return (bits.astype(np.float64) + 0.5) * 2.0**-52
 
 
 def gaussian(source: RandomBytes, count: int) -> FloatArray:

@@ -4,6 +4,7 @@ import atexit
 import logging
 import os
 import shutil
+import socket
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from scanner import InputError
 
 OBJECT_STORE_BYTES = 256 * 2**20
 """Ray would take a third of the memory. What does not fit goes to a file."""
+CONNECT_SECONDS = 10
 PRIVATE = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 """Despite its name, the first keeps Ray to the loopback address on any system."""
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
@@ -37,10 +39,12 @@ def connect(address: str | None, workers: int | None) -> str:
                 raise InputError(f"executor.address: this process has joined the Ray at {joined}. Leave the key out.")
             return _session()
         ray.shutdown()
-    if address:
-        _join(address)
-    else:
-        _start(cores)
+    # It would print a lost machine's log on stdout, in the middle of the report.
+    with mock.patch("ray._private.worker.listen_error_messages"):
+        if address:
+            _join(address)
+        else:
+            _start(cores)
     _sessions[_session()] = address, cores
     return _session()
 
@@ -51,10 +55,13 @@ def _session() -> str:
 
 
 def _join(address: str) -> None:
-    log.info("Joining the Ray cluster at %s.", address)
+    log.info("Joining the Ray cluster (%s).", address)
     try:
+        if address != "auto":  # Ray would go on trying for minutes.
+            host, _, port = address.rpartition(":")
+            socket.create_connection((host.strip("[]"), port), CONNECT_SECONDS).close()
         ray.init(address, **QUIET)
-    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+    except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise InputError(
             f'executor.address: the Ray cluster at "{address}" cannot be joined. {error!s:.400}\n'
             "Run the scan on one of the cluster's machines, or leave the key out to start Ray here."

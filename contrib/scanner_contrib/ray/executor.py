@@ -1,8 +1,8 @@
 """The `ray` executor: an actor for each core or GPU."""
 
 import os
+import re
 import sys
-import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,8 +46,8 @@ class NewActor:
 
     def __call__(self) -> Handle:
         environment = ONE_THREAD | ({"PYTHONPATH": self.path} if self.path else {})
-        needs = {"num_cpus": int(not self.gpu), "num_gpus": int(self.gpu), "runtime_env": {"env_vars": environment}}
-        return Handle(ray.remote(**needs)(Actor).remote(versions()))
+        needs: dict[str, Any] = {"num_cpus": int(not self.gpu), "num_gpus": int(self.gpu)}
+        return Handle(ray.remote(Actor).options(**needs, runtime_env={"env_vars": environment}).remote(versions()))
 
 
 class Handle:
@@ -59,8 +59,8 @@ class Handle:
             for message in self._actor.ask.remote(request):
                 yield ray.get(message)
         except ray.exceptions.RayError as error:
-            last_line = str(error).strip().rpartition("\n")[2]
-            raise LostError(f"{type(error).__name__}: {textwrap.shorten(last_line, 200)}") from None
+            raised = re.findall(r"^\w+Error: .*", str(error), re.MULTILINE)  # Such as a failed import.
+            raise LostError(raised[-1] if raised else type(error).__name__) from None
 
     def kill(self) -> None:
         if ray.is_initialized():  # Otherwise Ray would start itself, to kill an actor that ended with its session.
