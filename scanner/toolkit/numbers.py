@@ -8,13 +8,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
 from pandas.tseries.api import guess_datetime_format
 
-from scanner import FloatArray, InputError
+from scanner import FloatArray, InputError, abridge
 
-EMPTY = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "--")
+EMPTY = (
+    *("", "na", "n/a", "nan", "nat", "null", "none", "<na>", "?", "-", "--"),
+    *("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!"),
+)
 SPACING = "[ '\u00a0\u202f\u2019]"
 SAMPLE = 200
+CURRENCY = "[$€£¥]"
+DRESSED = f"{CURRENCY}|^\\(|\\d-$|[\uff10-\uff19]"
+"""A number as accountants write it, or in full-width digits."""
+WAS_NUMBER = r"\d\d?(?:\. ?|-)[A-Z][a-zä]{2}|[A-Z][a-zä]{2}[ -]\d\d"
+"""What a spreadsheet makes of 18.1 or 1.25 where the point separates a date's parts: "18. Jan", "Jan 25"."""
+FULL_WIDTH = str.maketrans({chr(ord(letter) + 0xFEE0): letter for letter in "0123456789.,+-"})
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -40,27 +51,81 @@ def holds_numbers(column: pd.Series[Any]) -> bool:
     """Judged by most of its cells, so that a few broken ones are reported, and do not hide the column."""
     if pd.api.types.is_numeric_dtype(column):
         return True
-    sample = texts(column.iloc[:: max(1, len(column) // SAMPLE)])
-    sample = sample if len(sample) else texts(column)
-    return bool(len(sample) and sample.map(is_number).mean() > 0.5)
+    # Not every nth cell: what is wrong with a column may recur at that very step.
+    sample = texts(column.iloc[np.random.default_rng(0).choice(len(column), min(len(column), SAMPLE), replace=False)])
+    sample = sample if len(sample) else texts(column).head(SAMPLE)
+    numbers = _undressed(sample).map(is_number).astype(bool)
+    return bool(numbers.any() and (numbers | sample.str.fullmatch(WAS_NUMBER)).mean() > 0.5)
 
 
-def read_numbers(frame: pd.DataFrame, names: Sequence[str], decimal: str | None) -> FloatArray:
-    """[rows, columns], with NaN for an empty cell. One decimal mark must fit the whole table."""
-    typed = [name for name in names if pd.api.types.is_numeric_dtype(frame[name])]
-    cells = {name: texts(frame[name]) for name in names if name not in typed}
-    decimal = _decimal_mark(cells, decimal)
+def read_numbers(
+    frame: pd.DataFrame, names: Sequence[str], decimal: str | None, *, lenient: bool = False
+) -> FloatArray:
+    """[rows, columns], with NaN for an empty cell, or if `lenient` for any that is no number.
+
+    One decimal mark must fit the whole table.
+    """
     values = np.empty((len(frame), len(names)))
+    typed = [name for name in names if pd.api.types.is_numeric_dtype(frame[name])]
+    plain = [name for index, name in enumerate(names) if name not in typed and _cast(frame[name], values[:, index])]
+    cells = {name: _undressed(texts(frame[name])) for name in names if name not in (*typed, *plain)}
+    if decimal == "," or any(column.str.contains(",", regex=False).any() for column in cells.values()):
+        cells |= {name: texts(frame[name]) for name in plain}  # Their points may separate thousands.
+    decimal = _decimal_mark(cells, decimal, lenient=lenient)
     for index, name in enumerate(names):
-        column = frame[name]
         if name in cells:
-            bare = cells[name].str.replace(rf"\{'.' if decimal == ',' else ','}|{SPACING}", "", regex=True)
-            column = bare.str.replace(",", ".").str.replace("\u2212", "-").astype(float).reindex(frame.index)
-        values[:, index] = column.to_numpy(dtype=float, na_value=np.nan)
-    return np.where(np.isfinite(values), values, np.nan)
+            good = cells[name][cells[name].str.fullmatch(SPELLINGS[decimal])] if lenient else cells[name]
+            bare = good.str.replace(rf"\{'.' if decimal == ',' else ','}|{SPACING}", "", regex=True)
+            column = bare.str.replace(",", ".").str.replace("\u2212", "-").astype("float64[pyarrow]")
+            values[:, index] = column.reindex(frame.index).to_numpy(dtype=float, na_value=np.nan)
+        elif name in typed:
+            values[:, index] = frame[name].to_numpy(dtype=float, na_value=np.nan)
+    values[np.isinf(values)] = np.nan
+    return values
 
 
-def _decimal_mark(cells: dict[str, pd.Series[str]], given: str | None) -> str:
+def retyped(frame: pd.DataFrame, names: Sequence[str], values: FloatArray) -> list[str]:
+    """Notes on the cells of which `read_numbers` made something other than what they say."""
+    emptied, dressed = {}, {}
+    for name, numbers in zip(names, values.T, strict=True):
+        lost = frame[name][np.isnan(numbers)].dropna()
+        emptied[name] = int((lost.astype(str).str.strip() != "").sum())
+        if not pd.api.types.is_numeric_dtype(frame[name]):
+            dressed[name] = int((frame[name].astype(str).str.contains(DRESSED) & ~np.isnan(numbers)).sum())
+    kinds = {
+        "cells that hold no finite number, which were read as empty": emptied,
+        "numbers with a currency sign, brackets or a minus after them, or wide digits, read as plain ones": dressed,
+    }
+    return [
+        f"{kind}: {sum(counts.values()):,} (in {abridge((name for name in counts if counts[name]), 5)})."
+        for kind, counts in kinds.items()
+        if any(counts.values())
+    ]
+
+
+def _cast(column: pd.Series[Any], out: FloatArray) -> bool:
+    """The quick way, for a column in which each cell is blank or a number as a program writes it."""
+    with suppress(pyarrow.ArrowException):
+        if isinstance(column.dtype, pd.StringDtype):
+            blank = column == ""
+            cells = pyarrow.array(column.mask(blank) if blank.any() else column)
+            out[:] = cells.cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
+            return True
+    return False
+
+
+def _undressed(cells: pd.Series[str]) -> pd.Series[str]:
+    """Only the first currency goes, as amounts in two are not one column of numbers."""
+    if not (dressed := cells.str.contains(DRESSED)).any():
+        return cells
+    odd = cells[dressed].str.translate(FULL_WIDTH)
+    if sign := next(filter(None, map(re.compile(CURRENCY).search, odd)), None):
+        odd = odd.str.replace(sign[0], "").str.strip()
+    odd = odd.str.replace(r"^\((.*)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
+    return cells.mask(dressed, odd[odd.map(is_number)].reindex(cells.index).fillna(cells))
+
+
+def _decimal_mark(cells: dict[str, pd.Series[str]], given: str | None, *, lenient: bool) -> str:
     commas = [(name, column[column.str.contains(",", regex=False)]) for name, column in cells.items()]
     commas = [(name, column) for name, column in commas if len(column)]
     misfits = {
@@ -69,16 +134,20 @@ def _decimal_mark(cells: dict[str, pd.Series[str]], given: str | None) -> str:
         ]
         for mark in ([given] if given else ".," if commas else ".")
     }
-    mark = min(misfits, key=lambda mark: sum(len(bad) for _, bad in misfits[mark]))
-    if misfits[mark]:
+    counts = {mark: sum(len(bad) for _, bad in found) for mark, found in misfits.items()}
+    mark = min(counts, key=counts.__getitem__)
+    if misfits[mark] and not lenient:
         name, bad = misfits[mark][0]
         like_date = re.search(r"\d\W+[^\W\d]{3}|[^\W\d]{3}\W+\d|\d[./-]\d+[./-]\d", bad.iloc[0])
         cause = " A spreadsheet seems to have turned numbers into dates, which cannot be undone." if like_date else ""
+        others = abridge(other for other, _ in misfits[mark][1:])
+        cause += f" Other such columns: {others}." if others else ""
         raise InputError(
-            f'column "{name}" has {len(bad):,} cells that are not numbers, first "{bad.iloc[0]}" in row '
-            f"{bad.index[0]}.{cause} Mend or empty them, or leave the column out of data.columns."
+            f'column "{name}" has cells that are not numbers: {len(bad):,}, '
+            f'first "{bad.iloc[0]}" in row {bad.index[0]}.{cause} Mend the file, leave the column out of data.columns, '
+            'or set data.bad_cells = "empty".'
         )
-    if len(misfits) == 2 and not any(misfits.values()):
+    if len(counts) == 2 and counts["."] == counts[","] and any(map(is_number, commas[0][1].head(SAMPLE))):
         name, column = commas[0]
         raise InputError(
             f'"{column.iloc[0]}" in column "{name}", row {column.index[0]}, has either a decimal comma or a thousands '

@@ -9,7 +9,8 @@ import pandas as pd
 
 from scanner import BoolArray, FloatArray, InputError, IntArray, abridge
 
-from .numbers import holds_numbers, holds_times, is_number, read_numbers, read_times, texts
+from .headers import is_record
+from .numbers import SAMPLE, holds_numbers, holds_times, is_number, read_numbers, read_times, texts
 from .tables import find_column, is_unnamed
 
 TIME_NAMES = ("time", "timestamp", "datetime", "date", "epoch")
@@ -49,7 +50,6 @@ def feature_columns(
     frame: pd.DataFrame, given: Sequence[str] | None, taken: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """The columns to read as numbers, and notes on the others."""
-    require_header(frame)
     if given is not None:
         return [find_column(frame.columns, name) for name in given], []
     kinds: dict[str, list[str]] = {}
@@ -67,11 +67,10 @@ def feature_columns(
 
 
 def require_header(frame: pd.DataFrame) -> None:
-    """Columns may be named by numbers that count up, or by years, but not by measurements."""
-    numbers = [name for name in frame.columns if is_number(name)]
-    counts_up = all(map(str.isdigit, numbers)) and (np.diff([int(name) for name in numbers]) == 1).all()
-    if numbers and not counts_up and len(numbers) == sum(holds_numbers(frame[name]) for name in frame.columns):
-        raise InputError(f"its first row holds numbers ({abridge(numbers, 3)}), so it has no header. Add one.")
+    """For a frame that something else has read, and whose first record it may have taken for the header."""
+    names = list(frame.columns)
+    if any(map(is_number, names)) and is_record(names, frame.head(SAMPLE).astype(str).fillna("").to_numpy().tolist()):
+        raise InputError(f"its columns are named {abridge(frame.columns, 3)}, so it has no header. Add one.")
 
 
 def unit_codes(frame: pd.DataFrame, unit: str | None) -> IntArray:

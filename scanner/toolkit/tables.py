@@ -1,67 +1,71 @@
 """Tables as people save them: any common separator, a title above the header, empty rows and columns."""
 
 import csv
+import gzip
 import io
 import re
+import unicodedata
 import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice, pairwise
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import charset_normalizer
 import pandas as pd
+import pyarrow.compute
 import pyarrow.csv
 import pyarrow.parquet
 
 from scanner import InputError, suggest
 
-from .numbers import holds_numbers
+from .archives import check_gzip, check_parquet, check_zip
+from .headers import Header, Heading, IsValue, heading_of, is_unnamed as is_unnamed, records_in
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".test", ".parquet", ".xlsx")
 SEPARATORS = ",;\t|"
 LINES_SNIFFED = 200
+LONGEST_FOOTER = 3
 LARGE = 2**20
-UNIT = re.compile(r"[\[(].*[\])]|°.*|%.*|deg ?\w*|[kMmµh]?(W|Wh|V|A|Hz|Pa|bar|g|m|s|l|rpm)(/\w+\W?)?")
+MOST_SHEET_CELLS = 100_000_000
+DAMAGED = (ValueError, KeyError, OSError, EOFError, SyntaxError, zlib.error, zipfile.BadZipFile, pyarrow.ArrowException)
+
+csv.field_size_limit(2**31 - 1)  # A cell may hold a whole document.
 
 
-def read_table(path: Path, is_value: Callable[[str], bool], *, typed: bool = False) -> tuple[pd.DataFrame, list[str]]:
-    """The table, and notes on what was left out. Cells of CSV and xlsx files stay text, unless `typed` allows that a
-    large, regular file comes with its plain numbers parsed.
+def read_table(path: Path, is_value: IsValue, *, header: Header = None) -> tuple[pd.DataFrame, list[str]]:
+    """The table, and notes on what was left out. Cells of CSV and xlsx files stay text.
 
     `is_value` knows a cell that only a record could hold, which tells a title from the header below it.
-    The index holds each row's number as the user's editor shows it.
+    The index holds each row's number as the user's editor shows it. The frame's `attrs` say whether a space follows
+    each separator ("padded"), and whether letters stand in for a header ("lettered").
     """
     try:
         if path.suffix.lower() == ".parquet":
+            check_parquet(path)
             frame = with_index_as_column(pd.read_parquet(path))
             return frame.set_axis(range(1, len(frame) + 1)), []
         if path.suffix.lower() == ".xlsx":
-            sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
-            return _from_sheets(
-                {name: sheet.fillna("").to_numpy().tolist() for name, sheet in sheets.items()}, is_value
-            )
-        if typed and path.stat().st_size > LARGE and (regular := _regular_table(path, is_value)):
-            return regular
-        return _from_text(decoded(path)[0], is_value)
-    except (ValueError, KeyError, csv.Error, zipfile.BadZipFile, pyarrow.ArrowException, OSError) as error:
+            return _from_sheets(_sheets(path), is_value, header)
+        return _from_text(path, is_value, header)
+    except DAMAGED as error:
         raise InputError(f"it cannot be read as a {path.suffix} table: {error}") from None
 
 
-def is_unnamed(column: str) -> bool:
-    """As pandas names a column with no header, such as a saved index."""
-    return column.startswith("Unnamed: ")
-
-
 def find_column(columns: Iterable[str], name: str) -> str:
-    """The column of that name, in whatever letter case."""
+    """The column of that name, in whatever letter case, and with spaces or hyphens for underscores."""
     columns = list(columns)
-    matches = [c for c in columns if c == name] or [c for c in columns if c.casefold() == name.strip().casefold()]
+    matches = (
+        [column for column in columns if column == name]
+        or [column for column in columns if column.casefold() == name.strip().casefold()]
+        or [column for column in columns if _folded(column) == _folded(name)]
+    )
     if len(matches) != 1:
         raise InputError(f'there is no single column "{name}". {suggest(name, columns)}')
     return matches[0]
@@ -87,71 +91,139 @@ def copy_table(path: Path, destination: Path, *, without: Collection[int]) -> No
         cells.to_excel(destination, sheet_name=name, header=False, index=False)
     else:
         text, encoding = decoded(path)
-        lines = io.StringIO(text, newline="").readlines()
+        lines = list(_lines(text))
         spans = [span for number, (span, _) in enumerate(_text_rows(text), start=1) if number not in without]
         destination.write_text("".join(line for span in spans for line in lines[span]), encoding=encoding, newline="")
 
 
 def decoded(path: Path) -> tuple[str, str]:
     """The text, and its encoding."""
-    readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    decoded = next((reading for reading in readings if reading.encoding == "utf_8"), readings.best())
-    if decoded is None:
+    with _opened(path) as file:
+        readings = charset_normalizer.from_bytes(file.read(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    best = next((reading for reading in readings if reading.encoding == "utf_8"), readings.best())
+    if best is None:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    return str(decoded), "utf_8_sig" if decoded.bom and decoded.encoding == "utf_8" else decoded.encoding
+    return str(best), "utf_8_sig" if best.bom and best.encoding == "utf_8" else best.encoding
 
 
-def _regular_table(path: Path, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]] | None:
-    """Its first lines are read as any table's, and the rest in Arrow. None wherever the two might disagree."""
-    with suppress(UnicodeError, InputError, pyarrow.ArrowInvalid), path.open(encoding="utf-8-sig", newline="") as file:
-        text = "".join(islice(file, LINES_SNIFFED))
-        spans, rows = zip(*_text_rows(text), strict=True)
-        head, notes = _from_text(text, is_value)
-        if head.empty or len(rows[(first := head.index[0]) - 1]) != len(head.columns):
-            return None
-        words = [name for name in head.columns if not holds_numbers(head[name])]
-        table = pyarrow.csv.read_csv(
-            path,
-            pyarrow.csv.ReadOptions(skip_rows=spans[first - 1].start, column_names=list(head.columns)),
-            pyarrow.csv.ParseOptions(delimiter=_separator(text), newlines_in_values=True, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(words, "string"), null_values=[""]),
-        )
-        whole = [field.name for field in table.schema if pyarrow.types.is_integer(field.type)]
-        frame = table.to_pandas(self_destruct=True, split_blocks=True)
-        frame = frame.set_axis(range(first, first + len(frame))).assign(
-            **{n: frame[n].str.strip().array for n in words}
-        )
-        numbers = frame.drop(columns=words)
-        filled = numbers.notna().any(axis=1) | (frame[words] != "").any(axis=1)
-        if not filled.all():
-            frame = frame[filled].astype({name: int for name in whole if frame[name][filled].notna().all()})
-        pyarrow.default_memory_pool().release_unused()
-        same_words = frame[words].head(len(head)).to_numpy().tolist() == head[words].to_numpy().tolist()
-        if same_words and len(numbers.columns) and all(dtype.kind in "if" for dtype in numbers.dtypes):
-            frame.attrs = head.attrs
-            return frame, notes
-    return None
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFC", name).strip().casefold())
 
 
-def _from_text(text: str, is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
-    """The frame's `attrs["padded"]` says whether a space follows each separator."""
-    frame, notes = _from_rows([cells for _, cells in _text_rows(text)], is_value)
-    last, separator = text.rstrip().rpartition("\n")[2], _separator(text)
-    frame.attrs["padded"] = last.count(separator + " ") >= len(frame.columns) - 1 > 0
+def _opened(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    if path.suffix.lower() != ".gz":
+        return path.open("rb")
+    check_gzip(path)
+    return gzip.GzipFile(path)
+
+
+def _from_text(path: Path, is_value: IsValue, header: Header) -> tuple[pd.DataFrame, list[str]]:
+    if path.stat().st_size > LARGE and (regular := _regular_table(path, is_value, header)):
+        return regular
+    text = decoded(path)[0]
+    frame, notes = _from_rows((cells for _, cells in _text_rows(text)), is_value, header)
+    frame.attrs["padded"] = _is_padded(text, len(frame.columns))
     return frame, notes
 
 
+def _regular_table(path: Path, is_value: IsValue, header: Header) -> tuple[pd.DataFrame, list[str]] | None:
+    """Its first lines are read as any table's, and the rest in Arrow. None wherever the two might disagree."""
+    with (
+        io.TextIOWrapper(_opened(path), encoding="utf-8-sig", newline="") as file,
+        suppress(UnicodeError, InputError, pyarrow.ArrowInvalid),
+    ):
+        text = "".join(islice(file, LINES_SNIFFED))
+        spans, rows = zip(*_text_rows(text), strict=True)
+        heading = heading_of(rows, is_value, header)
+        blocks = pyarrow.csv.open_csv(
+            path,
+            pyarrow.csv.ReadOptions(
+                skip_rows=[0, *(s.stop for s in spans)][heading.first - 1], column_names=heading.names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=_separator(text), newlines_in_values=True, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(heading.names, pyarrow.large_string())),
+        )
+        parts = []
+        for block in blocks:
+            # Arrow passes over a quote that is never closed, and takes one after a space for a letter.
+            if any(pyarrow.compute.match_substring_regex(cells, '^ +"|[\r\n]').true_count for cells in block.columns):
+                return None
+            parts.append(_stripped(block.columns, heading))
+        frame, notes = records_in(_joined(parts, heading), heading)
+        frame.attrs["padded"] = _is_padded(text, len(frame.columns))
+        return frame, notes
+    return None
+
+
+def _from_rows(rows: Iterator[list[str]], is_value: IsValue, header: Header) -> tuple[pd.DataFrame, list[str]]:
+    head = list(islice(rows, LINES_SNIFFED))
+    heading = heading_of(head, is_value, header)
+    width, parts, short = len(heading.names), [], dict[int, int]()
+
+    def fitted(number: int, row: list[str]) -> list[str]:
+        if any(map(str.strip, row[width:])):
+            raise InputError(f"row {number} has {len(row)} cells, and the table has {width} columns.")
+        if len(row) < width and any(map(str.strip, row)):
+            short[number] = len(row)
+        return (row + [""] * width)[:width]
+
+    body = enumerate(chain(head[heading.first - 1 :], rows), start=heading.first)
+    for batch in batched(body, 10_000, strict=False):
+        columns = zip(*(row if len(row) == width else fitted(number, row) for number, row in batch), strict=True)
+        parts.append(_stripped([pyarrow.array(cells, pyarrow.large_string()) for cells in columns], heading))
+    cells = _joined(parts, heading)
+    footer = [number for number, length in short.items() if length == 1]
+    if not (0 < len(footer) <= LONGEST_FOOTER and (cells.loc[footer[0] :].iloc[:, 1:] == "").all(axis=None)):
+        footer = []
+    frame, notes = records_in(cells.loc[: footer[0] - 1] if footer else cells, heading)
+    notes += [f"left out lines of text below the table: {len(footer)}."] * bool(footer)
+    if cut := [number for number in short if number not in footer]:
+        notes.append(f"rows with too few cells, which were read as ending in empty ones: {len(cut):,}, first {cut[0]}.")
+    return frame, notes
+
+
+def _stripped(columns: Sequence[pyarrow.Array], heading: Heading) -> pyarrow.RecordBatch:
+    return pyarrow.record_batch(list(map(pyarrow.compute.utf8_trim_whitespace, columns)), names=heading.names)
+
+
+def _joined(parts: Sequence[pyarrow.RecordBatch], heading: Heading) -> pd.DataFrame:
+    schema = pyarrow.schema((name, pyarrow.large_string()) for name in heading.names)
+    frame: pd.DataFrame = pyarrow.Table.from_batches(parts, schema).to_pandas()
+    return frame.set_axis(range(heading.first, heading.first + len(frame)))
+
+
+def _is_padded(text: str, width: int) -> bool:
+    """Whether a space follows each separator in most of its first lines."""
+    lines = list(filter(str.strip, islice(_lines(text), LINES_SNIFFED)))
+    padding = _separator(text) + " "
+    return 2 * sum(line.count(padding) >= width - 1 > 0 for line in lines) >= len(lines)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """`io.StringIO` would copy the text, at four bytes a letter."""
+    return (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+
+
 def _rows(text: str, separator: str, *, strict: bool = False) -> Reader:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _separator(text: str) -> str:
+    splits = {one: [row for row in islice(_rows(text, one), LINES_SNIFFED) if row] for one in SEPARATORS}
+
     def regularity(separator: str) -> tuple[int, int]:
-        widths = Counter(len(row) for row in islice(_rows(text, separator), LINES_SNIFFED) if len(row) > 1)
+        widths = Counter(len(row) for row in splits[separator] if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
     # With decimal commas, commas split the records regularly too. But they do not split the header.
-    return max(SEPARATORS, key=regularity)
+    best = max(SEPARATORS, key=regularity)
+    rows = splits[best]
+    if not rows or len(rows[0]) > 1:
+        return best
+    # Its first line is a title, or the header of its only column: of numbers with decimal commas, or of prose.
+    if best == "," and all(re.fullmatch(r"-?\d+(,\d+)?", row[0]) for row in splits[";"][1:]):
+        return ";"
+    return best if 2 * regularity(best)[0] > len(rows) else ","
 
 
 def _text_rows(text: str) -> Iterator[tuple[slice, list[str]]]:
@@ -165,57 +237,42 @@ def _text_rows(text: str) -> Iterator[tuple[slice, list[str]]]:
         raise InputError(f'line {start + 1} has a quote (") that does not enclose a whole cell.') from None
 
 
-def _from_sheets(sheets: dict[str, list[list[str]]], is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
+def _sheets(path: Path) -> dict[str, list[list[str]]]:
+    """Each sheet's rows, down to the last that holds anything, and all of one width."""
+    import openpyxl
+
+    check_zip(path)
+    sheets = {}
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # Some programs write them wrongly.
+            rows, width = dict[int, list[str]](), 0
+            for index, values in enumerate(sheet.iter_rows(values_only=True)):
+                cells = list(map(_cell_text, values))
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells:
+                    rows[index], width = cells, max(width, len(cells))
+                    if (index + 1) * width > MOST_SHEET_CELLS:
+                        raise InputError(
+                            f'the sheet "{sheet.title}" spans {index + 1:,} rows and {width:,} columns, past the limit '
+                            f"of {MOST_SHEET_CELLS:,} cells. Delete any stray cell far from the table."
+                        )
+            padded = ((rows.get(index, []) + [""] * width)[:width] for index in range(max(rows, default=-1) + 1))
+            sheets[sheet.title] = list(padded)
+    return sheets
+
+
+def _cell_text(value: object) -> str:
+    return "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _from_sheets(
+    sheets: dict[str, list[list[str]]], is_value: IsValue, header: Header
+) -> tuple[pd.DataFrame, list[str]]:
     """The table is on the longest sheet, if the others are a few lines of notes at most."""
     name, *others = sorted(sheets, key=lambda name: -len(sheets[name]))
     if rivals := [other for other in others if len(sheets[other]) > 5 and len(sheets[other][0]) > 1]:
         raise InputError(f'the sheets "{name}" and "{rivals[0]}" both hold a table. Save the one you mean on its own.')
-    frame, notes = _from_rows(sheets[name], is_value)
+    frame, notes = _from_rows(iter(sheets[name]), is_value, header)
     return frame, notes + [f'read the sheet "{name}" only.'] * any(sheets[other] for other in others)
-
-
-def _from_rows(rows: Sequence[Sequence[str]], is_value: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
-    cells = {number: [cell.strip() for cell in row] for number, row in enumerate(rows, start=1)}
-    cells = {number: row for number, row in cells.items() if any(row)}
-    if not cells:
-        raise InputError("it is empty.")
-    total = len(cells)
-    for (_, above), (number, row) in pairwise(list(islice(cells.items(), 10))):
-        if (
-            _holds_units(row)
-            and not _holds_units(above)
-            and sum(map(bool, above)) == len(row)
-            and not any(map(is_value, above + row))
-        ):
-            del cells[number]
-    top = _header_row(dict(islice(cells.items(), LINES_SNIFFED)), is_value)
-    header = [name or f"Unnamed: {index}" for index, name in enumerate(cells[top])]
-    if repeated := [name for name, count in Counter(header).items() if count > 1]:
-        raise InputError(f'row {top} is read as the header, and names the column "{repeated[0]}" twice.')
-    body = {number: row for number, row in cells.items() if number > top and row != cells[top]}
-    for number, row in body.items():
-        if any(row[len(header) :]):
-            raise InputError(f"row {number} has {len(row)} cells, and the header in row {top} has {len(header)}.")
-    padded = [row[: len(header)] + [""] * (len(header) - len(row)) for row in body.values()]
-    frame = pd.DataFrame(padded, index=list(body), columns=header, dtype=object)
-    skipped = total - len(body) - 1
-    notes = [f"left out {skipped} title, unit or repeated header row{'s' * (skipped > 1)}."] * (skipped > 0)
-    return frame.drop(columns=[name for name in header if is_unnamed(name) and not frame[name].any()]), notes
-
-
-def _holds_units(row: list[str]) -> bool:
-    return all(map(UNIT.fullmatch, filter(None, row[1:]))) and any(row[1:])
-
-
-def _header_row(rows: dict[int, list[str]], is_value: Callable[[str], bool]) -> int:
-    """The last full row before the records. A header may be one cell short, if it starts with an unnamed index."""
-    filled = {number: sum(map(bool, row)) for number, row in rows.items()}
-    usual = Counter(filled.values()).most_common(1)[0][0]
-    full = [n for n, count in filled.items() if count >= usual or (count == usual - 1 > 1 and not rows[n][0])]
-    first_record = next((number for number, row in rows.items() if any(map(is_value, row))), 0)
-    # A record may lack such a value too, but it is then less full than the header, or holds a number.
-    worded = [n for n in full if n < first_record and not any(cell[:1].isdigit() for cell in rows[n])]
-    return max(worded, key=lambda number: (filled[number], number), default=full[0])
-
-
-_decoded = decoded

@@ -26,7 +26,8 @@ def from_frame(frame: pd.DataFrame) -> Records:
             categories = tuple(column.cat.categories) if declared else in_order(set(column.dropna().unique()))
         except TypeError:
             raise InputError(f'column "{name}" holds something other than numbers, text or times.') from None
-        codes = pd.Index(categories, dtype=object).get_indexer(pd.Index(column, dtype=object))
+        places, values = pd.factorize(column)  # Far quicker than making an object of each cell.
+        codes = np.append(pd.Index(categories, dtype=object).get_indexer(pd.Index(values, dtype=object)), -1)[places]
         inputs[:, index] = np.where(codes < 0, np.nan, codes)
         schema.append(Column(str(column.dtype), categories, any(cell is None for cell in column[codes < 0])))
     return Records(inputs, columns=tuple(map(str, frame.columns)), schema=tuple(schema))

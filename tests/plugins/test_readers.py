@@ -83,6 +83,7 @@ TABLES = {
     "a title with a comma": lambda rows: ("Our photos, 2026\npath,label\n" + lines(rows, "{},{}\n")).encode(),
     "a saved index": lambda rows: (",kind,file\n" + lines(rows, "{2},{1},{0}\n")).encode(),
     "spaces, quotes and an empty column": lambda rows: ("path, label,\n" + lines(rows, '"{}", {} ,\n')).encode(),
+    "no header": lambda rows: lines(rows, "{},{}\n").encode(),
     "backslashes": lambda rows: ("path,label\n" + lines(rows, "{},{}\n").replace("/", "\\")).encode(),
 }
 
@@ -117,7 +118,6 @@ def test_parquet_as_hugging_face_saves_it(expected):
 @pytest.mark.parametrize(
     ("write", "cause"),
     [
-        (lambda rows: lines(rows, "{},{}\n"), "no header"),
         (lambda rows: "path,label\n" + lines(rows, "{},{}\n") + "lost.png,ant\n", r"row 32: lost\.png cannot be read"),
         (lambda rows: "path,label\n" + lines(rows, "{},{}\n") + f"{rows[0][0]},\n", "no label in row 32"),
         (lambda rows: "path,label\n" + lines(rows, "{},{}\n") + "a,b,c\n", "row 32 has 3 cells"),

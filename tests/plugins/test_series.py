@@ -111,7 +111,6 @@ def test_without_a_window_a_row_is_a_record_and_its_first_columns_are_the_key():
     [
         ("a;b\n1.5;2.5\n18. Jan;2.5\n1.5;2.5\n", r'"18. Jan" in row 3.*spreadsheet'),
         ("a;b\n1,234;5\n2,345;6\n", "data.decimal"),
-        ("1.5,2.5\n1.6,2.6\n1.7,2.7\n", "no header"),
         ("time,a\n2024-01-01,1\n2024-01-02,1\n2024-13-45,1\n", '"2024-13-45" in row 4'),
         ('a,b\n1,ok\n2,"pump 2\n3,ok\n', "line 3 has a quote"),
         ("a,b\n1,2\n", "no window of 12 rows"),
@@ -121,6 +120,13 @@ def test_a_table_that_cannot_be_read_for_certain_names_the_cause(text, words):
     Path("bad.csv").write_text(text)
     with pytest.raises(InputError, match=words):
         read("bad.csv")
+
+
+@pytest.mark.parametrize(("broken", "cell"), [(lambda n: n % 10 == 0, "broken"), (lambda n: n % 10 < 7, "18. Jan")])
+def test_a_column_of_numbers_is_not_taken_for_text_where_its_faults_recur_or_are_many(broken, cell):
+    Path("t.csv").write_text("a;b\n" + "".join(f"1.5;{cell if broken(n) else 18.5}\n" for n in range(2000)))
+    with pytest.raises(InputError, match='column "b" has cells that are not numbers'):
+        read("t.csv")
 
 
 def test_a_spreadsheets_error_cell_counts_as_empty():

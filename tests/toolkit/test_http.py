@@ -1,5 +1,6 @@
 """The HTTP source, against a real server that fails in the ways that real ones do."""
 
+import gzip
 import time
 from email.utils import formatdate
 
@@ -9,6 +10,7 @@ import pytest
 import scanner
 from scanner import InputError
 from scanner.toolkit.sources import HttpOptions, http
+from scanner.toolkit.sources.maps import Names
 from sensors import serving
 
 INPUTS = np.arange(20.0).reshape(10, 2)
@@ -18,8 +20,10 @@ def doubling(body, number):
     return {"model": "v1", "outputs": (2 * np.array(body["inputs"])).tolist()}
 
 
-def client(server, **options):
-    return http.Client(server.url, HttpOptions.parse({"rate": 1000, "batch_size": 4} | options), "the records")
+def client(server, names=None, **options):
+    return http.Client(
+        server.url, HttpOptions.parse({"rate": 1000, "batch_size": 4} | options), "the records", names or Names()
+    )
 
 
 def sent(server):
@@ -80,6 +84,8 @@ def test_the_budget_is_never_exceeded_even_by_retries():
         ({"outputs": [[1], [1, 2], [], []]}, "not an array of numbers"),
         ({"a": [], "b": []}, "http.response"),
         (b" " * 5000, "reply is over"),
+        ((200, {"Content-Encoding": "gzip"}, gzip.compress(b" " * 5000)), "reply is over"),
+        ((200, {"Content-Encoding": "gzip, gzip"}, gzip.compress(gzip.compress(b"[]"))), "gzip once"),
     ],
 )
 def test_a_bad_reply_is_named_and_not_asked_for_again(reply, words, monkeypatch):

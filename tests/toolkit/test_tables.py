@@ -23,12 +23,15 @@ def late(line):
 FILES = {
     "plain": (TEXT, True),
     "a title, CRLF and a BOM": ("\ufeffCensus\n\n" + TEXT.replace("\n", "\r\n"), True),
-    "spaces": (TEXT.replace(",", ", "), False),
+    "spaces": (TEXT.replace(",", ", "), True),
     "a late empty row": (late("\n"), True),
-    "a late quoted line break": (late('30,1.5,"night\nnurse",north,low\n'), True),
-    "decimal commas": (TEXT.replace(",", ";").replace(".", ","), False),
-    "a late second header": (late(LINES[0]), False),
-    "a late word for empty": (late("30,NA,clerk,north,low\n"), False),
+    "a late quoted line break": (late('30,1.5,"night\nnurse",north,low\n'), False),
+    "decimal commas": (TEXT.replace(",", ";").replace(".", ","), True),
+    "a late second header": (late(LINES[0]), True),
+    "a late word for empty": (late("30,NA,clerk,north,low\n"), True),
+    "a quote after a space": (late('30,1.5, "nurse",north,low\n'), False),
+    "a long row and a footer": (late("30,1.5,nurse,north,low,\n") + "(401 rows)\n", False),
+    "totals": (TEXT + "Total,16000,,,\n", True),
 }
 
 
@@ -44,7 +47,7 @@ def test_both_ways_agree(text, is_quick, monkeypatch):
     large = read()
     assert (large.digest, large.schema, large.notes) == (small.digest, small.schema, small.notes)
     assert large.rows.tolist() == small.rows.tolist()
-    assert not is_quick or tables.read_table(Path("table.csv"), str.isdigit, typed=True)[0].age.dtype != object
+    assert bool(tables._regular_table(Path("table.csv"), str.isdigit, None)) == is_quick
 
 
 def test_a_frame_comes_back_with_its_types():

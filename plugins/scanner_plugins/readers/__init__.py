@@ -1,13 +1,13 @@
 """Readers: files, folders and objects in memory, to records."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 import scanner
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".test", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
 
 
 class LabelOptions(scanner.Options):
@@ -37,6 +37,12 @@ class TableOptions(LabelOptions):
     image: str | None = Field(None, description="The column of images or their paths. Default: the only such column.")
     root: scanner.RecipePath | None = Field(
         None, description="What the paths are relative to. Default: the table's folder."
+    )
+    header: bool | Annotated[tuple[str, ...], Field(min_length=1)] | None = Field(
+        None, description="Names for a file that has no header, or whether it has one. Default: as its cells suggest."
+    )
+    bad_cells: Literal["stop", "empty"] = Field(
+        "stop", description='What becomes of text in a column of numbers. "empty" reads it as empty, and counts it.'
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, where the cells leave it open.")
     window: int | None = Field(None, ge=1, description="Read it as a series, with this many rows to a record.")
@@ -75,7 +81,7 @@ class SyntheticOptions(scanner.Options):
 
 
 def _is_file(source: object, *suffixes: str) -> bool:
-    return isinstance(source, Path) and source.is_file() and source.suffix.lower() in suffixes
+    return isinstance(source, Path) and source.is_file() and source.name.lower().endswith(suffixes)
 
 
 def _is_arrays(source: object) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from scanner import Array, Arrays, InputError, Records, suggest
+from scanner.toolkit.archives import check_zip
 from scanner.toolkit.images import as_images
 from scanner.toolkit.tables import find_column
 from scanner.toolkit.tabular import from_frame
@@ -93,9 +94,12 @@ def _attributes(arrays: Arrays, count: int) -> Arrays:
 def _load(path: Path) -> Arrays:
     arrays = {}
     try:
+        check_zip(path)
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             for name in archive.files:
                 arrays[name.casefold()] = np.asarray(archive[name])
+    except MemoryError as error:
+        raise InputError(f"its arrays do not fit in memory, or it is damaged: {error}.") from None
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         if "allow_pickle" in str(error):
             raise InputError(

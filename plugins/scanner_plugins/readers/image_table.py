@@ -15,17 +15,14 @@ from scanner.toolkit.images import SUFFIXES
 from scanner.toolkit.tables import find_column, is_unnamed
 
 from . import TableOptions
+from .cell_types import attributes_of
 
 USUAL_LABELS = ("label", "labels", "class", "target", "y", "y_true", "true_label")
 
 
-def read_images(frame: pd.DataFrame, source: Path | None, options: TableOptions) -> Records:
+def read_images(frame: pd.DataFrame, source: Path | None, options: TableOptions, *, is_text: bool) -> Records:
     image = find_column(frame.columns, options.image) if options.image else _image_column(frame)
     label = find_column(frame.columns, options.label) if options.label else _label_column(frame, image)
-    if is_image(image):
-        raise InputError(
-            f'its first row holds an image ("{image}"), so it has no header. Add one that names the columns.'
-        )
     for column, what in ((image, "image"), (label, "label")):
         if len(empty := frame.index[frame[column].isna() | frame[column].isin([""])]):
             raise InputError(f'column "{column}" has no {what} in row {abridge(map(str, empty), 5)}.')
@@ -38,7 +35,7 @@ def read_images(frame: pd.DataFrame, source: Path | None, options: TableOptions)
 
     records = load_images([_source(cell, root) for cell in cells], place)
     labels, classes = encode_labels(frame[label].to_numpy(), _declared_classes(source, label))
-    attributes = {name: frame[name].to_numpy() for name in frame.columns if name not in (image, label)}
+    attributes = attributes_of(frame.drop(columns=[image, label]), options, is_text=is_text)
     return replace(records, labels=labels, classes=classes, attributes=attributes)
 
 

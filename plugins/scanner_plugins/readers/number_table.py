@@ -3,18 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from scanner import Arrays, FloatArray, InputError, Records, Series, fingerprint
-from scanner.toolkit.numbers import read_numbers
+from scanner import FloatArray, InputError, Records, Series, fingerprint
+from scanner.toolkit.numbers import read_numbers, retyped
 from scanner.toolkit.series import feature_columns, time_columns, timeline, unit_codes
 from scanner.toolkit.tables import find_column
 
 from . import TableOptions
+from .cell_types import attributes_of
 
 
-def read_rows(frame: pd.DataFrame, options: TableOptions) -> Records:
+def read_rows(frame: pd.DataFrame, options: TableOptions, *, is_text: bool) -> Records:
     """Values for a generator, whose first `key_length` columns are the key."""
     values, columns, notes = _numbers(frame, options, [])
-    attributes: Arrays = {name: frame[name].to_numpy() for name in frame.columns}
+    attributes = attributes_of(frame, options, is_text=is_text)
     records = Records(values, attributes=attributes, columns=columns, rows=frame.index.to_numpy(), notes=tuple(notes))
     length, whole = options.key_length or 0, np.isnan(values).sum(axis=1) == 0
     if length >= len(columns):
@@ -82,7 +83,7 @@ def _numbers(
 ) -> tuple[FloatArray, tuple[str, ...], list[str]]:
     unit = [find_column(frame.columns, options.unit)] if options.unit else []
     columns, notes = feature_columns(frame, options.columns, [*taken, *unit])
-    values = read_numbers(frame, columns, options.decimal)
+    values = read_numbers(frame, columns, options.decimal, lenient=options.bad_cells == "empty")
     if (blank := np.isnan(values).all(axis=0)).any():
         raise InputError(f'column "{columns[blank.argmax()]}" is empty. Name the columns to use in data.columns.')
-    return values, tuple(columns), notes
+    return values, tuple(columns), notes + retyped(frame, columns, values)

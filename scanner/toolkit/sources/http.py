@@ -22,9 +22,11 @@ from ..progress import progress
 from . import HttpOptions, Source
 from .journal import Journal
 from .mapping import BATCH, SINGLE, fill, outputs_in, placeholders
+from .maps import Names
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 LARGEST_REPLY = 256 * 2**20
+UNBOUNDED = ("br", "zstd")
 LONGEST_WAIT = 600
 KEPT_FOR_RETRIES = 0.05
 RESUME = "Run the same command again to resume: the answers so far are kept for three days."
@@ -40,13 +42,13 @@ class RetryError(Exception):
         """The model surely did not run, so the attempt costs no budget."""
 
 
-def from_url(url: str, options: HttpOptions, records: str) -> Source:
-    client = Client(url, options, records)
+def from_url(url: str, options: HttpOptions, records: str, names: Names) -> Source:
+    client = Client(url, options, records, names)
     return Source(client, client.facts, endpoint=client, takes_text=True)
 
 
 class Client:
-    def __init__(self, url: str, options: HttpOptions, records: str) -> None:
+    def __init__(self, url: str, options: HttpOptions, records: str, outputs: Names) -> None:
         if placeholders(options.request) not in ({BATCH}, {SINGLE}):
             raise InputError(f'http.request: it must hold either "{BATCH}" or "{SINGLE}", where the inputs go.')
         names = sorted({name for text in (url, *options.headers.values()) for name in VARIABLE.findall(text)})
@@ -54,15 +56,16 @@ class Client:
             raise InputError(f"the environment variable {unset[0]} is not set, and the endpoint's settings need it.")
         self._secrets = [os.environ[name].strip() for name in names] + list(options.headers.values())
         self._options, self._single = options, SINGLE in placeholders(options.request)
+        self._outputs = outputs
         self.address, self.budget = scanner.public_url(url), options.budget
         self.facts = {"endpoint": self.address} | ({"environment variables sent": ", ".join(names)} if names else {})
         try:
             self._url = httpx.URL(_expanded(url))
-            self._headers = httpx.Headers({"Content-Type": "application/json"})
+            self._headers = httpx.Headers({"Content-Type": "application/json", "Accept-Encoding": "gzip, deflate"})
             self._headers.update({name: _expanded(value) for name, value in options.headers.items()})
         except httpx.InvalidURL, UnicodeError:
             raise InputError(f"the address {self.address}, or one of its headers, is not valid.") from None
-        self._identity = scanner.digest(str(self._url), options.response, records)
+        self._identity = scanner.digest(str(self._url), options.response, records, outputs.classes, outputs.columns)
         self._header_digest = scanner.digest(self._headers.multi_items())
         self._askings: Counter[str] = Counter()
         self._asked, self._next_request = 0, 0.0
@@ -142,7 +145,8 @@ class Client:
             self._next_request = time.monotonic() + 1 / self._options.rate
             journal.charge(count)
             try:
-                return outputs_in(self._post(body), self._options.response, None if self._single else count)
+                reply = self._post(body)
+                return outputs_in(reply, self._options.response, None if self._single else count, self._outputs)
             except RetryError as error:
                 journal.charge(-count * error.unanswered)
                 wait = min(30, 0.5 * 2**failures) if error.wait is None else error.wait
@@ -158,6 +162,9 @@ class Client:
         content, deadline = bytearray(), time.monotonic() + self._options.timeout
         try:
             with self._http.stream("POST", self._url, content=body) as reply:
+                # httpx expands each piece whole. Only one round of deflate keeps that within bounds, at 1,032 to 1.
+                if (packing := reply.headers.get("Content-Encoding", "").lower()).count(",") or packing in UNBOUNDED:
+                    raise InputError(f"its reply is compressed as {packing!r:.40}. Have it use gzip once, or nothing.")
                 for chunk in reply.iter_bytes():
                     content += chunk
                     if len(content) > LARGEST_REPLY:

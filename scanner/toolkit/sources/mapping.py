@@ -6,6 +6,8 @@ import numpy as np
 
 from scanner import Array, InputError, suggest
 
+from .maps import Names, without_maps
+
 BATCH, SINGLE = "$inputs", "$input"
 
 
@@ -23,16 +25,21 @@ def fill(template: Any, inputs: list[Any]) -> Any:
     return inputs if template == BATCH else inputs[0] if template == SINGLE else template
 
 
-def outputs_in(reply: Any, path: str | None, count: int | None) -> Array:
+def outputs_in(reply: Any, path: str | None, count: int | None, names: Names) -> Array:
     """One row for each of `count` inputs. None is a single input, whose output has no batch around it."""
     if path is None and isinstance(reply, dict):
         lists = [key for key, value in reply.items() if isinstance(value, list)]
-        if len(lists) != 1:
+        if len(lists) != 1 and count is not None:
             raise InputError(f"name the place of the outputs in http.response. {suggest('', reply)}")
-        reply = reply[lists[0]]
+        reply = reply[lists[0]] if len(lists) == 1 else reply
+    found = _follow(reply, path.split(".") if path else [])
     try:
-        outputs = np.array(_follow(reply, path.split(".") if path else []), dtype=np.float64)
-    except ValueError, TypeError:
+        try:
+            outputs = np.array(found, dtype=np.float64)
+        except TypeError, ValueError:
+            each = without_maps(found, names) if count is None else [without_maps(one, names) for one in found]
+            outputs = np.array(each, dtype=np.float64)
+    except ValueError, TypeError, OverflowError, RecursionError:
         raise InputError("its outputs are not an array of numbers. Name their place in http.response.") from None
     if count is not None and outputs.shape[:1] != (count,):
         raise InputError(f"it was sent {count} inputs, and its outputs have shape {outputs.shape}.")

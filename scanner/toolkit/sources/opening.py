@@ -12,6 +12,7 @@ import scanner
 from scanner import InputError, TargetContext
 
 from . import PICKLES, Source, SourceOptions
+from .maps import Names
 from .objects import from_object
 
 
@@ -23,7 +24,7 @@ def open_source(options: SourceOptions, context: TargetContext, *, scores: bool 
         _require("http", "httpx")
         from .http import from_url
 
-        return from_url(options.url, options.http, context.records.digest)
+        return from_url(options.url, options.http, context.records.digest, _output_names(options, context.records))
     if options.python:
         model, facts = imported(options.python, "python", context), {"object": options.python}
     elif (path := options.path) is None:
@@ -55,6 +56,12 @@ def imported(name: str, key: str, context: TargetContext) -> Any:
         raise InputError(f'{key}: "{name}" cannot be imported. {type(error).__name__}: {error}') from None
     finally:
         sys.path.remove(beside)
+
+
+def _output_names(options: SourceOptions, records: scanner.Records) -> Names:
+    if records.modality == "values":
+        return Names(columns=records.columns[-records.inputs.shape[-1] :])
+    return Names(classes=tuple(map(str, getattr(options, "classes", None) or records.classes)))
 
 
 def _saved_object(path: Path, context: TargetContext) -> Any:

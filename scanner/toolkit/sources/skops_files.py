@@ -19,6 +19,7 @@ from sklearn.utils import check_array
 
 from scanner import InputError
 
+from ..archives import check_zip
 from ..estimators import parts
 
 # A file can call any name here with arguments of its choice, so none may import, evaluate or open anything.
@@ -57,6 +58,7 @@ def load_skops(path: Path, *, trust_code: bool) -> Any:
     try:
         import skops.io
 
+        check_zip(path)
         content = path.read_bytes()
         unlisted = sorted(set(skops.io.get_untrusted_types(data=content)) - set(REVIEWED))
         if unlisted and not trust_code:
