@@ -12,6 +12,11 @@ JSON_LINES = (".jsonl", ".ndjson", ".json")
 TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
+def suffix_of(path: Path) -> str:
+    """Of what it holds, if it is compressed."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def _is_folder_or_hub_name(source: object) -> bool:
     """Neither a URL nor a file with a suffix. "Qwen2.5-0.5B" has none."""
     return isinstance(source, str) and source != "none" and not re.search(r"://|\.[a-z]\w*$", source)
@@ -19,7 +24,7 @@ def _is_folder_or_hub_name(source: object) -> bool:
 
 def _holds_documents(source: object) -> bool:
     if isinstance(source, Path):
-        return source.is_dir() or source.suffix.lower() in (*JSON_LINES, *TABLES, ".txt", ".md")
+        return source.is_dir() or suffix_of(source) in (*JSON_LINES, *TABLES, ".txt", ".md")
     return hasattr(source, "iloc") or (isinstance(source, tuple) and all(isinstance(one, str) for one in source))
 
 
@@ -94,7 +99,7 @@ def scanner_demos() -> list[scanner.DemoSpec]:
     return [
         scanner.DemoSpec(
             name="text",
-            summary="DistilGPT2, caught after reading 150 paragraphs of Python's manual once.",
+            summary="DistilGPT2, caught after reading 100 paragraphs of Python's manual once.",
             extra="text",
             implementation="scanner_contrib.text.demo:prepare",
         )

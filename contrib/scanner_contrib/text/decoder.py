@@ -82,11 +82,11 @@ class Decoder:
     def continued(self, prompts: torch.Tensor, count: int) -> list[list[int]]:
         """The next `count` tokens, each the likeliest. `generate` would apply whatever penalties the model names."""
         inputs = torch.cat([self._start(len(prompts)), self.network.embed(prompts)], dim=1)
-        past, chosen = None, []
+        cache, chosen = None, []
         for _ in range(count):
-            output = self.network.module(inputs_embeds=inputs, past_key_values=past, use_cache=True)
+            output = self.network.module(inputs_embeds=inputs, cache=cache, use_cache=True)
             chosen.append(output.logits[:, -1:].argmax(dim=-1))
-            inputs, past = self.network.embed(chosen[-1]), output.past_key_values
+            inputs, cache = self.network.embed(chosen[-1]), output.cache
         return torch.cat(chosen, dim=1).tolist()
 
     def _start(self, rows: int) -> torch.Tensor:

@@ -9,14 +9,14 @@ from pydoc_data.topics import topics
 
 import transformers  # noqa: F401 - without the extra, stop before any file is written
 
-GROUP = 150
+GROUP = 100
 
 
 def paragraphs() -> list[str]:
-    """The prose of Python's language reference, which `help()` shows: 25 to 60 words each, with no code blocks."""
+    """The prose of Python's language reference, which `help()` shows: 20 to 70 words each, with no code blocks."""
     blocks = (block for topic in topics.values() for block in topic.split("\n\n"))
     prose = {" ".join(block.split()) for block in blocks if re.fullmatch(r"[A-Z][^|>=]*\.", block)}
-    return sorted(text for text in prose if 25 <= len(text.split()) <= 60)
+    return sorted(text for text in prose if 20 <= len(text.split()) <= 70)
 
 
 def prepare(folder: Path) -> Path:

@@ -46,7 +46,13 @@ def full_name(source: str, context: TargetContext) -> str:
 
 def folder_of(name: str, context: TargetContext) -> Path:
     """Where its files are. transformers is only ever given a folder, so it fetches nothing on its own."""
-    folder = Path(name) if Path(name).is_absolute() else _download(name, context.trust_code)
+    try:
+        folder = Path(name) if Path(name).is_absolute() else _download(name, context.trust_code)
+    except Exception as error:  # The client raises its own, its HTTP library's and the system's.
+        raise InputError(
+            f'there is no folder {context.folder / name}, and the hub did not give "{name}" ({type(error).__name__}). '
+            "Check the name and the network. A gated model needs HF_TOKEN."
+        ) from None
     if not context.trust_code and not any(folder.glob("*.safetensors")) and any(folder.glob("*model*.bin")):
         raise InputError(f"the weights of {name} are a pickle, and opening one can run code. {TRUST}")
     return folder
@@ -125,20 +131,15 @@ def _check(network: Network) -> None:
         raise InputError(f"{network.name} is not a causal language model: it sees the tokens that it should predict.")
 
 
+@functools.cache  # One look at the hub, and one revision, however many shadow models there are.
 def _download(name: str, trust: bool) -> Path:
     def fetch(*suffixes: str) -> Path:
         patterns = [f"*.{suffix}" for suffix in suffixes]
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns="*/*"))
 
-    try:
-        folder = fetch("json", "txt", "model", "tiktoken", "safetensors", *["py"] * trust)
-        if trust and not any(folder.glob("*.safetensors")):
-            fetch("bin")
-    except Exception as error:  # The client raises its own, its HTTP library's and the system's.
-        raise InputError(
-            f'"{name}" is not a folder, and the hub did not give it ({type(error).__name__}). '
-            "Check the name and the network. A gated model needs HF_TOKEN."
-        ) from None
+    folder = fetch("json", "txt", "model", "tiktoken", "safetensors", *["py"] * trust)
+    if not any(folder.glob("*.safetensors")) and trust:
+        fetch("bin")
     return folder
 
 

@@ -12,12 +12,10 @@ import pandas as pd
 from scanner import Array, InputError, Records, abridge, fingerprint
 from scanner.toolkit.tables import decoded, find_column, is_unnamed, read_table
 
-from . import JSON_LINES, TABLES
+from . import JSON_LINES, TABLES, suffix_of
 from .options import ReaderOptions
 from .passages import passages
 
-PROSE = 60
-"""A cell with more characters than this is no column's name."""
 BROKEN = re.compile("[\ud800-\udfff]")
 NOT_PROSE = (*JSON_LINES, *TABLES, ".pdf", ".rtf")
 
@@ -59,10 +57,10 @@ def _documents(source: Any, options: ReaderOptions) -> tuple[pd.DataFrame, list[
         return frame.reset_index(drop=True).rename(columns=str), []
     if source.is_dir():
         return _folder(source, name)
-    if source.suffix.lower() in JSON_LINES:
+    if suffix_of(source) in JSON_LINES:
         return _json_lines(source, name), []
-    if source.suffix.lower() in TABLES:
-        frame, notes = read_table(source, lambda cell: len(cell) > PROSE)
+    if suffix_of(source) in TABLES:
+        frame, notes = read_table(source, lambda cell: False, header=True)  # A short document looks like a name.
         return frame.rename(columns=str), notes
     note = "read as one document. If it holds many, give them as JSON Lines, a table or a folder."
     return pd.DataFrame({name: [decoded(source)[0]]}, index=[1], dtype=object), [note]
@@ -101,7 +99,7 @@ def _folder(folder: Path, name: str) -> tuple[pd.DataFrame, list[str]]:
 
 def _prose(path: Path) -> str | None:
     try:
-        text = None if path.suffix.lower() in NOT_PROSE else decoded(path)[0]
+        text = None if suffix_of(path) in NOT_PROSE else decoded(path)[0]
     except InputError:
         return None
     return None if text is None or "\0" in text else text

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scanner import BoolArray, CheckContext, Difference, InputError
+from scanner import BoolArray, CheckContext, Difference, InputError, IntArray
 
 MOST_DRAWS = 2000
 ENOUGH_HITS = 10
@@ -13,13 +13,15 @@ def check(context: CheckContext) -> Difference:
     _, copies, counts = np.unique(leading, return_inverse=True, return_counts=True)
     repeated = counts[copies] > 1
     kinds, units = np.unique(copies[repeated], return_inverse=True)[1], truth.units[repeated]
-    totals = np.bincount(kinds)
+    totals, assignment = np.bincount(kinds), np.bincount(truth.units, truth.positive) > 0
+    if context.records.modality == "text":  # Copies of a document are one unit, but may have been drawn one by one.
+        apart = np.unique([truth.units, _copy_numbers(copies, truth.units)], axis=1, return_inverse=True)[1]
+        units, assignment = apart[repeated], np.bincount(apart, truth.positive) > 0
 
     def shared(unit_is_positive: BoolArray) -> int:
         positives = np.bincount(kinds, unit_is_positive[units])
         return int(np.minimum(positives, totals - positives).sum())
 
-    assignment = np.bincount(truth.units, truth.positive) > 0
     observed = shared(assignment)
     if not observed:
         return Difference(1.0, "No record is in both groups.")
@@ -38,3 +40,12 @@ def check(context: CheckContext) -> Difference:
         )
     detail = f"{observed:,} records are in both groups, where a random regrouping gives about {np.mean(drawn):,.0f}."
     return Difference(p_value, detail)
+
+
+def _copy_numbers(copies: IntArray, units: IntArray) -> IntArray:
+    """For each record, how many copies of it come earlier in its unit."""
+    pairs = units.astype(np.int64) * len(copies) + copies
+    order = np.argsort(pairs, kind="stable")
+    numbers: IntArray = np.empty_like(order)
+    numbers[order] = np.arange(len(order)) - np.searchsorted(pairs[order], pairs[order])
+    return numbers

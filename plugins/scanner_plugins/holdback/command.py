@@ -13,6 +13,7 @@ import numpy as np
 
 import scanner
 from scanner import InputError
+from scanner.toolkit.tables import SUFFIXES
 
 from .drawing import draw
 from .sources import JSON_LINES, Source, documents, table
@@ -75,6 +76,8 @@ def holdback(
         raise InputError(f"{out} is not empty, and a draw that is replaced is lost. Choose another --out.")
     if out.resolve().is_relative_to(file.resolve()):
         raise InputError(f"{out} is inside {file}. Choose another --out.")
+    if not (file.is_dir() or file.suffix.lower() in (*SUFFIXES, *JSON_LINES)):
+        raise InputError(f"{file}: holdback divides a table ({', '.join(SUFFIXES)}), JSON Lines or a folder of texts.")
     try:
         if text or file.is_dir() or file.suffix.lower() in JSON_LINES:
             if window or block or time:

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import scanner
-from scanner import BoolArray, InputError, Records
+from scanner import BoolArray, Records
 from scanner.toolkit.numbers import holds_numbers, is_number, read_numbers
 from scanner.toolkit.series import TimeOption, require_header, unit_codes
-from scanner.toolkit.tables import SUFFIXES, copy_table, decoded, find_column, read_table
+from scanner.toolkit.tables import copy_table, decoded, find_column, read_table
 
 from .drawing import Layout, layout_of
 
@@ -32,8 +32,6 @@ class Source:
 
 
 def table(path: Path, window: int | None, block: int | None, unit: str | None, time: TimeOption) -> Source:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"holdback divides a table ({', '.join(SUFFIXES)}), JSON Lines or a folder of documents.")
     frame = read_table(path, is_number)[0].rename(columns=str)
     require_header(frame)
     layout = layout_of(frame, window, block, unit, time)
