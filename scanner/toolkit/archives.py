@@ -47,6 +47,6 @@ def _check(path: Path, size: int) -> None:
     own = path.stat().st_size
     if size > (limit := max(ALWAYS_ALLOWED, LARGEST_RATIO * own)):
         raise InputError(
-            f"{path.name} takes {own / 2**20:,.1f} MB, and would expand past its limit of {limit / 2**20:,.0f} MB. "
+            f"{path.name} takes {own:,} bytes, and would expand past its limit of {limit / 2**20:,.0f} MB. "
             "If you trust it, save it without compression, or load it in Python and pass the object."
         )

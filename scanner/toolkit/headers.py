@@ -142,7 +142,8 @@ def _header_row(rows: dict[int, list[str]], is_value: IsValue) -> int:
     """The last full row before the records. A header may be one cell short, if it starts with an unnamed index."""
     filled = {number: sum(map(bool, row)) for number, row in rows.items()}
     usual = Counter(filled.values()).most_common(1)[0][0]
-    full = [n for n, count in filled.items() if count >= usual or (count == usual - 1 > 1 and not rows[n][0])]
+    indexed = {n for n, row in rows.items() if not row[0] and filled[n] == usual - 1 and (usual > 2 or len(row) == 2)}
+    full = [n for n, count in filled.items() if count >= usual or n in indexed]
     first_record = next((number for number, row in rows.items() if any(map(is_value, row))), 0)
     # A record may lack such a value too, but it is then less full than the header, or holds a number.
     worded = [n for n in full if n < first_record and not any(cell[:1].isdigit() for cell in rows[n])]

@@ -1,6 +1,7 @@
 """Image files and arrays, as the uint8 RGB pixels that a viewer would show."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from os import process_cpu_count
@@ -15,10 +16,14 @@ FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 MOST_PIXELS = 120_000_000
 
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # Its bar is below a 100-megapixel camera's.
+
 
 def visible(image: Image.Image) -> Array:
     if image.width * image.height > MOST_PIXELS:
-        raise ValueError(f"it has {image.width} x {image.height} pixels, and the limit is {MOST_PIXELS:,}")
+        raise ValueError(
+            f"it has {image.width} x {image.height} pixels, and the limit is {MOST_PIXELS:,}. Scale it down"
+        )
     image.load()  # A TIFF turns itself as it loads, and then forgets its orientation.
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
         image = ImageOps.exif_transpose(image)

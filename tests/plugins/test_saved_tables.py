@@ -104,6 +104,11 @@ def test_a_single_column_is_not_split(cells):
     assert read_table(Path("one.csv"), str.isdigit)[0].value.tolist() == cells
 
 
+def test_a_single_column_beside_a_saved_index_keeps_its_header():
+    CLEAN[["job"]].to_csv("one.csv")
+    assert read_table(Path("one.csv"), str.isdigit)[0].job.tolist() == CLEAN.job.tolist()
+
+
 def test_files_laid_out_as_ucis_adult_are_the_groups_of_one_scan():
     members, others = (people(150, seed).fillna(40.0).rename(columns={"income": "class"}) for seed in (0, 1))
     lines = [frame.to_csv(index=False, header=False).replace(",", ", ") for frame in (members, others)]

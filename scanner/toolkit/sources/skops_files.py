@@ -56,9 +56,9 @@ TRUST = "If you trust whoever made it, pass --trust-code."
 def load_skops(path: Path, *, trust_code: bool) -> Any:
     """The estimator in the file. `trust_code` admits every type, and the indices are checked all the same."""
     try:
+        check_zip(path)
         import skops.io
 
-        check_zip(path)
         content = path.read_bytes()
         unlisted = sorted(set(skops.io.get_untrusted_types(data=content)) - set(REVIEWED))
         if unlisted and not trust_code:
