@@ -10,7 +10,9 @@ import pytest
 from scipy import optimize, stats
 
 import scanner
+import words
 from pages import commands, examples
+from prompts import digit_records, small_prompt
 from scanner import TrainingJob, Truth, testing
 from scanner_contrib.dp import DpOptions, audit, training
 from scanner_contrib.dp.defense import noise_multiplier
@@ -92,6 +94,14 @@ def test_a_delta_that_allows_publishing_a_record_is_refused():
         weights(trainer(delta=0.01))
 
 
+@pytest.mark.parametrize("kind", ["visual-prompt", "soft-prompt"])
+def test_it_lowers_the_loss_of_either_kind_of_prompt(kind):
+    records = digit_records(8) if kind == "visual-prompt" else words.as_records(words.texts(8))
+    blank = small_prompt(records) if kind == "visual-prompt" else words.load(kind, records, base=words.tiny_gpt())
+    private = training.Trainer(blank, DpOptions(steps=3, sample_rate=1, learning_rate=0.05), 0.001)
+    assert testing.fitted(private, records).loss(records).mean() < blank.initial(0).loss(records).mean()
+
+
 def test_it_conforms():
     testing.check_defense("dp-sgd", {"steps": 10, "sample_rate": 1})
 
@@ -147,6 +157,12 @@ def test_randomised_answers_about_units_rarely_seem_less_private_than_they_are(e
         answers = positive ^ (generator.random(200) < 1 / (1 + math.exp(epsilon)))
         too_high += audit.lower_bound(audit.paired_guesses(answers.repeat(copies), truth), 1e-9) > epsilon
     assert too_high <= 8
+
+
+def test_scores_that_say_nothing_rarely_give_a_bound():
+    generator, truth = np.random.default_rng(0), Truth(np.arange(1200) < 600, np.arange(1200))
+    bounds = [audit.lower_bound(audit.paired_guesses(generator.normal(size=1200), truth), 1e-9) for _ in range(300)]
+    assert np.mean(np.array(bounds) > 0) <= 0.05
 
 
 def test_a_few_memorised_records_refute_a_small_epsilon_and_the_remark_says_so():
