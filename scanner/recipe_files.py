@@ -66,7 +66,8 @@ def anchored(value: Any, folder: Path, key: str = "") -> Any:
         return value
     path = (folder / Path(value).expanduser()).absolute()
     if re.search(r"\.(target|shadow)(\.(?!data\b)\w+)?$", key):
-        return str(path) if path.is_file() or (path.exists() and key.endswith(("path", "target"))) else value
+        is_folder = path.is_dir() and key.endswith(("path", "target", "base", "tokenizer"))
+        return str(path) if path.is_file() or is_folder else value
     return str(path) if PATH_KEY.search(key) else value
 
 
