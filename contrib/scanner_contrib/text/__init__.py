@@ -8,7 +8,7 @@ import scanner
 from .capabilities import Promptable, ScoresTokens
 from .options import CapOptions, ModelOptions, PromptOptions, ReaderOptions
 
-JSON_LINES = (".jsonl", ".ndjson", ".json")
+JSON = (".jsonl", ".ndjson", ".json")
 TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
@@ -24,7 +24,7 @@ def _is_folder_or_hub_name(source: object) -> bool:
 
 def _holds_documents(source: object) -> bool:
     if isinstance(source, Path):
-        return source.is_dir() or suffix_of(source) in (*JSON_LINES, *TABLES, ".txt", ".md")
+        return source.is_dir() or suffix_of(source) in (*JSON, *TABLES, ".txt", ".md")
     return hasattr(source, "iloc") or (isinstance(source, tuple) and all(isinstance(one, str) for one in source))
 
 

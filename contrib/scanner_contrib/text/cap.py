@@ -115,7 +115,7 @@ def search(decoder: Decoder, best: Attempt, options: CapOptions, generator: np.r
 
 def _written(decoder: Decoder, attempts: dict[int, Attempt]) -> dict[int, list[int]]:
     """What the model writes from each prompt, with no sight of the goal."""
-    written = {}
+    written: dict[int, list[int]] = {}
     for size in {len(attempt.prompt) for attempt in attempts.values()}:
         alike = [n for n, attempt in attempts.items() if len(attempt.prompt) == size]
         for rows in itertools.batched(alike, WRITTEN_AT_ONCE, strict=False):

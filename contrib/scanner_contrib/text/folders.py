@@ -99,7 +99,8 @@ def _open(
 ) -> Network:
     with _opening(name):
         tokenizer = transformers.AutoTokenizer.from_pretrained(words, trust_remote_code=trust)
-        module, loading = transformers.AutoModelForCausalLM.from_pretrained(
+        models: Any = transformers.AutoModelForCausalLM
+        module, loading = models.from_pretrained(
             folders[0],
             dtype=getattr(torch, precision),
             trust_remote_code=trust,

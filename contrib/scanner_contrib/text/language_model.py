@@ -71,7 +71,8 @@ class Reference:
 
     def loss(self, records: Records) -> FloatArray:
         totals = np.array([-own.log_probabilities.sum() for own in self.network.decoder.tokens(records)])
-        return totals / np.array([len(own) for own in self.target.encode(records.inputs.tolist())])
+        losses: FloatArray = totals / [len(own) for own in self.target.encode(records.inputs.tolist())]
+        return losses
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,7 +110,7 @@ class TunableModel(ReferencedModel):
         return {"base": self.tuning.base.name, "training": self.tuning.training.model_dump()}
 
     def blank(self, context: TargetContext, changes: Mapping[str, Any]) -> TunableModel:
-        own = self.options.model_dump(exclude_none=True) | self.unsaved_settings
+        own = {**self.options.model_dump(exclude_none=True), **self.unsaved_settings}
         options = _shadow_options(ModelOptions.parse(own), changes)
         return _untuned(context, options, self.public)
 

@@ -1,5 +1,6 @@
 """Documents, as records of one passage each."""
 
+import io
 import json
 import re
 from collections import Counter
@@ -12,12 +13,12 @@ import pandas as pd
 from scanner import Array, InputError, Records, abridge, fingerprint
 from scanner.toolkit.tables import decoded, find_column, is_unnamed, read_table
 
-from . import JSON_LINES, TABLES, suffix_of
+from . import JSON, TABLES, suffix_of
 from .options import ReaderOptions
 from .passages import passages
 
 BROKEN = re.compile("[\ud800-\udfff]")
-NOT_PROSE = (*JSON_LINES, *TABLES, ".pdf", ".rtf")
+NOT_PROSE = (*JSON, *TABLES, ".pdf", ".rtf")
 
 
 def read(source: Path | pd.DataFrame | pd.Series[Any] | tuple[str, ...], options: ReaderOptions) -> Records:
@@ -57,8 +58,8 @@ def _documents(source: Any, options: ReaderOptions) -> tuple[pd.DataFrame, list[
         return frame.reset_index(drop=True).rename(columns=str), []
     if source.is_dir():
         return _folder(source, name)
-    if suffix_of(source) in JSON_LINES:
-        return _json_lines(source, name), []
+    if suffix_of(source) in JSON:
+        return _json(source, name), []
     if suffix_of(source) in TABLES:
         frame, notes = read_table(source, lambda cell: False, header=True)  # A short document looks like a name.
         return frame.rename(columns=str), notes
@@ -66,19 +67,28 @@ def _documents(source: Any, options: ReaderOptions) -> tuple[pd.DataFrame, list[
     return pd.DataFrame({name: [decoded(source)[0]]}, index=[1], dtype=object), [note]
 
 
-def _json_lines(path: Path, name: str) -> pd.DataFrame:
-    documents = {}
-    for number, line in enumerate(decoded(path)[0].split("\n"), start=1):  # `splitlines` would also cut at U+2028.
-        if line.strip():
-            try:
-                fields = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                cause = error.msg if isinstance(error, json.JSONDecodeError) else "too large or too deep"
-                raise InputError(f"line {number} is not JSON ({cause}). Each line must hold one document.") from None
-            if not isinstance(fields, dict | str):
-                raise InputError(f'line {number} is not an object, such as {{"{name}": "..."}}. Give one a line.')
-            documents[number] = {name: fields} if isinstance(fields, str) else fields
-    return pd.DataFrame(list(documents.values()), index=list(documents), dtype=object)
+def _json(path: Path, name: str) -> pd.DataFrame:
+    text = decoded(path)[0]
+    if suffix_of(path) == ".json" and text.lstrip().startswith("["):
+        place, items = "item", dict(enumerate(_parsed(text, 1), start=1))
+    else:
+        lines = enumerate(io.StringIO(text, newline=""), start=1)  # `splitlines` would also cut at U+2028.
+        place, items = "line", {number: _parsed(line.strip(), number) for number, line in lines if line.strip()}
+    for number, item in items.items():
+        if not isinstance(item, dict | str):
+            raise InputError(f'{place} {number} is not an object, such as {{"{name}": "..."}}. Each is one document.')
+    documents = [{name: item} if isinstance(item, str) else item for item in items.values()]
+    return pd.DataFrame(documents, index=list(items), dtype=object)
+
+
+def _parsed(text: str, line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause, line = error.msg, line + error.lineno - 1
+    except ValueError, RecursionError:
+        cause = "too large or too deep"
+    raise InputError(f"line {line} is not JSON ({cause}). Give one document a line, or an array in a .json file.")
 
 
 def _folder(folder: Path, name: str) -> tuple[pd.DataFrame, list[str]]:
@@ -109,7 +119,7 @@ def _cleaned(cell: object, row: object, column: str) -> str:
     """Line ends and half a surrogate pair come from how it was saved. All else may be what the model learnt."""
     if isinstance(cell, str):
         return BROKEN.sub("\ufffd", re.sub(r"\r\n?", "\n", cell)).strip()
-    if pd.isna(cell) is True:  # type: ignore[call-overload]
+    if pd.isna(cell) is True:
         return ""
     raise InputError(f'row {row}: "{column}" holds a {type(cell).__name__}, not text. Name another in data.text.')
 

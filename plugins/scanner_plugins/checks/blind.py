@@ -1,5 +1,7 @@
 """A classifier that tries to tell the groups apart with no access to the target."""
 
+from typing import Any
+
 import numpy as np
 from scipy import stats
 
@@ -36,7 +38,7 @@ def check(context: CheckContext) -> Difference:
     forest = ExtraTreesRegressor(60, min_samples_leaf=3, max_features=0.3, random_state=context.seed)
     trees = (forest, np.hstack([plain, *labels, vectors @ directions.T]))
     goal = truth.positive[fitting].astype(np.float32)
-    models = [linear, trees]
+    models: list[tuple[Any, Any]] = [linear, trees]
     if features.words is not None:  # A few rare words, such as a year, can tell the groups apart.
         from .text_features import weighted
 

@@ -1,5 +1,6 @@
 """What can be divided: a table of numbers, or documents in a table, in JSON Lines or in a folder."""
 
+import io
 import logging
 import shutil
 from collections.abc import Callable
@@ -18,7 +19,7 @@ from scanner.toolkit.tables import copy_table, decoded, find_column, read_table
 
 from .drawing import Layout, layout_of
 
-JSON_LINES = (".jsonl", ".ndjson", ".json")
+JSON_LINES = (".jsonl", ".ndjson")
 
 log = logging.getLogger("scanner")
 
@@ -83,8 +84,8 @@ def _read(reader: str, path: Path, settings: dict[str, Any]) -> Records:
 
 def _copy_lines(path: Path, destination: Path, *, without: set[int]) -> None:
     text, encoding = decoded(path)
-    lines = [line for number, line in enumerate(text.split("\n"), start=1) if number not in without]
-    destination.write_text("\n".join(lines), encoding=encoding, newline="")
+    lines = [line for number, line in enumerate(io.StringIO(text, newline=""), start=1) if number not in without]
+    destination.write_text("".join(lines), encoding=encoding, newline="")
 
 
 def _copy_files(folder: Path, destination: Path, names: list[str]) -> None:

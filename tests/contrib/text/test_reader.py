@@ -25,6 +25,7 @@ def test_every_form_gives_the_same_documents():
     table[["Body"]].to_csv("alone.csv", index=False)
     table.to_parquet("t.parquet")
     Path("t.jsonl").write_text(table.to_json(orient="records", lines=True, force_ascii=False), newline="\r\n")
+    table.to_json("t.json", orient="records", indent=1)
     Path("t.jsonl.gz").write_bytes(gzip.compress(Path("t.jsonl").read_bytes()))
     Path("files/.git").mkdir(parents=True)
     for number, document in enumerate(DOCUMENTS):
@@ -37,6 +38,7 @@ def test_every_form_gives_the_same_documents():
         "t.parquet",
         "t.jsonl",
         "t.jsonl.gz",
+        "t.json",
         "files",
         table,
         table["Body"],
