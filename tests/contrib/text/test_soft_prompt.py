@@ -5,9 +5,10 @@ import peft
 import pytest
 import torch
 import transformers
+from tokenizers.processors import TemplateProcessing
 
 import scanner
-from words import PROMPT_TUNING, WORDS, as_records, load, texts, tiny_gpt, write_lines
+from words import PROMPT_TUNING, WORDS, as_records, load, texts, tiny_gpt, tuned, write_lines
 
 SOME = as_records([*texts(2), "bar"])
 
@@ -109,3 +110,21 @@ def test_defend_writes_a_folder_that_peft_reads_and_that_passes_its_own_recipe(c
     )
     assert 0 < (clean - defended).std() < clean.std()
     assert cli("scan", "safe/recipe.toml").exit_code == 0
+
+
+def test_on_llama_the_prompt_goes_before_the_start_token_as_in_peft():
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_gpt())
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing("<end> $A", special_tokens=[("<end>", 0)])
+    tokenizer.save_pretrained("llama")
+    shape = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, **shape)
+    transformers.LlamaForCausalLM(config).save_pretrained("llama")
+    target = tuned(load("soft-prompt", SOME, base="llama", training={"epochs": 1}), SOME)
+    target.save(Path("prompt"))
+    model = peft.PeftModel.from_pretrained(transformers.AutoModelForCausalLM.from_pretrained("llama"), "prompt")
+    tokens = torch.tensor([tokenizer(SOME.inputs[0])["input_ids"]])
+    expected = model(input_ids=tokens, labels=tokens.masked_fill(tokens == 0, -100)).loss.item()
+    assert (tokens[0, 0], target.loss(SOME)[0]) == (0, pytest.approx(expected, rel=1e-5))
+    halved = load("soft-prompt", SOME, path="prompt", precision="bfloat16")
+    assert halved.loss(SOME) == pytest.approx(target.loss(SOME), rel=0.02)
+    assert halved.identity != target.identity
