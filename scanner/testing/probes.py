@@ -49,7 +49,10 @@ def check_probe(
     table = {"kind": name, **(options or {})}
     spec, settings = plugins().configured(ProbeSpec, table)
     if target is None:
-        toys = [ToyClassifier(options=STUDY_TRAINING) if spec.design else ToyClassifier(), ToyGenerator()]
+        toys: list[Trainable] = [
+            ToyClassifier(options=STUDY_TRAINING) if spec.design else ToyClassifier(),
+            ToyGenerator(),
+        ]
         target = next((toy for toy in toys if all(isinstance(toy, need) for need in spec.needs)), toys[0])
     if records is None:
         draw = toy_values if isinstance(target, ToyGenerator) else toy_records

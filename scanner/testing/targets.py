@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import logsumexp
 
 from ..arrays import Array, Arrays, FloatArray
-from ..capabilities import Generates, Imitable, Loss, Portable, Predicts, RecordGradients, Released, Trainable
+from ..capabilities import Generates, Imitable, Loss, Portable, Predicts, RecordGradients, Released, Saved, Trainable
 from ..contexts import TargetContext, TrainingJob
 from ..records import Records
 from ..registry import plugins
 from ..specs import TargetSpec
-from .rules import checking, close, require, same
+from .rules import checking, close, ranks_first, require, same
 from .toys import fitted
 
 GRADIENT_RECORDS = 4
@@ -48,6 +48,10 @@ def check_target(target: Any, records: Records, options: Mapping[str, Any] | Non
             blank = target.blank(TargetContext(records), {})
             require(isinstance(blank, Trainable) and not blank.trained, "`blank` must give an untrained Trainable.")
             check_training(blank, records)
+        if isinstance(target, Saved):
+            with tempfile.TemporaryDirectory() as folder:
+                target.save(path := Path(folder, f"model{target.suffix}"))
+                require(path.exists(), "`save` wrote nothing at the path that it was given.")
         if isinstance(target, Released):
             _check_released(target, records)
         if isinstance(target, RecordGradients):
@@ -73,11 +77,14 @@ def check_training(blank: Any, records: Records) -> None:
         "a model that learns from other rows makes non-members look like members.",
     )
     require(not fresh.trained, "a trained model's `blank` must be untrained. Siblings start from scratch.")
-    require(not _agree(expected, _answers(other, records)), "two jobs with different rows give the same model.")
+    require(
+        not (expected and _agree(expected, _answers(other, records))),
+        "two jobs with different rows give the same model.",
+    )
     if isinstance(model, Loss):
         gain = other.loss(records) - model.loss(records)
         require(
-            gain[rows].mean() > gain[others].mean(),
+            not ranks_first(gain, np.isin(np.arange(len(records)), others)),
             "training on a record raises its loss. The loss must be lower for a better fit, and models in jobs' order.",
         )
 
@@ -134,9 +141,6 @@ def _check_released(model: Any, records: Records) -> None:
     require(same(values, model.released), "`with_released` changed the original. It must give a copy.")
     require(not (answers and _agree(answers, changed)), "`with_released` ignores its values, so no defence can work.")
     require(_agree(answers, _answers(model.with_released(values), records)), "`with_released` must undo `released`.")
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(path := Path(folder, f"model{model.suffix}"))
-        require(path.exists(), "`save` wrote nothing at the path that it was given.")
 
 
 def _check_gradients(model: Any, records: Records) -> None:

@@ -44,7 +44,7 @@ class Toy:
 
     @property
     def placement(self) -> Placement:
-        return Placement()
+        return Placement(start_seconds=2)
 
     def with_parameters(self, parameters: Arrays) -> Self:
         return replace(self, parameters=parameters)

@@ -178,6 +178,14 @@ def test_a_broken_generator(fault, plugin):
         check_target(type("Broken", (ToyGenerator,), plugin)(), toy_values(40))
 
 
+def test_a_generator_may_sample():
+    class Sampling(ToyGenerator):
+        def generate(self, keys):
+            return super().generate(keys) + entropy(4, len(keys), 1)
+
+    check_target(Sampling(), toy_values(40))
+
+
 def share_at_top(evidence, truth):
     top = np.argsort(-evidence.scores, kind="stable")[:100]
     return Scores({"top": wilson(truth.positive[top].mean(), 100)})
@@ -202,6 +210,16 @@ def flipped(evidence, truth):
 def test_a_broken_scorer(register, fault, plugin):
     register(scanner.ScorerSpec, "broken", plugin)
     with pytest.raises(ConformanceError, match=f'^scorer "broken": .*{fault}'):
+        check_scorer("broken")
+
+
+def test_a_broken_scorer_of_the_targets_own_task(register):
+    def score(answers, truth):
+        is_wrong = answers.losses > 1 if isinstance(answers, scanner.Losses) else answers.predictions != answers.labels
+        return Scores({"utility": wilson(is_wrong.mean(), len(is_wrong))})
+
+    register(scanner.ScorerSpec, "broken", score, of_target=True)
+    with pytest.raises(ConformanceError, match="runs the wrong way"):
         check_scorer("broken")
 
 

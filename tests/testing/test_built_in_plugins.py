@@ -133,13 +133,10 @@ def mnist():
 
 
 READERS = {
-    "afad": lambda: [published.afad("data")],
     "afad": lambda: [published.afad("sets")],
     "arrays": arrays,
     "celeba": lambda: [published.celeba("sets")],
     "cifar10": lambda: [published.cifar10("sets") / "test_batch"],
-    "celeba": lambda: [published.celeba("data")],
-    "cifar10": lambda: [published.cifar10("data") / "test_batch"],
     "folders": folders,
     "synthetic": lambda: ("synthetic:overlap", {"sequences": 4}),
     "table": table,
@@ -147,7 +144,6 @@ READERS = {
     "torchvision": mnist,
     "toy": lambda: ["toy:20"],
     "utkface": lambda: [published.utkface("sets")],
-    "utkface": lambda: [published.utkface("data")],
 }
 
 

@@ -1,6 +1,7 @@
 """`scanner catalogue`: the page docs/catalogue.md, for whatever is installed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 import click
 
@@ -20,7 +21,7 @@ def catalogue() -> None:
     blocks = [INTRODUCTION, " · ".join(f"[{kind.capitalize()}](#{kind})" for kind in found)]
     for kind, specs in found.items():
         blocks.append(f"## {kind.capitalize()}")
-        cards = {spec.name: (" ".join(_about(spec)), _options(spec)) for spec in specs}
+        cards = {spec.name: (" ".join(_about(spec)), _options(spec)) for spec in sorted(specs, key=attrgetter("name"))}
         if bare := [(f"`{name}`", about) for name, (about, options) in cards.items() if not options]:
             blocks.append(_table(("Name", "Summary"), bare))
         blocks += [f"### `{name}`\n\n{about}\n\n{options}" for name, (about, options) in cards.items() if options]
@@ -45,6 +46,6 @@ def _options(spec: scanner.Spec) -> str:
     return _table(("Option", "Default", "Meaning"), rows) if rows else ""
 
 
-def _table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> str:
     head, *body = ("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in (header, *rows))
     return "\n".join([head, "|---" * len(header) + "|", *body])

@@ -54,7 +54,10 @@ class ForToml(GenerateJsonSchema):
 
 class Builder:
     def __init__(self) -> None:
-        models = dict.fromkeys([scanner.Recipe, *(spec.options for spec in scanner.plugins().all(scanner.Spec))])
+        models: list[type[scanner.Options]] = [
+            scanner.Recipe,
+            *(spec.options for spec in scanner.plugins().all(scanner.Spec)),
+        ]
         references, whole = models_json_schema([(model, "validation") for model in models], schema_generator=ForToml)
         self._references = {model: reference for (model, _), reference in references.items()}
         self._definitions: dict[str, Schema] = whole["$defs"]

@@ -18,7 +18,7 @@ def load(context: TargetContext, options: ToyFileOptions) -> ToyClassifier:
         return blank
     shapes = {name: array.shape for name, array in blank.initial(0).released.items()}
     try:
-        with np.lib.npyio.NpzFile(options.path, allow_pickle=False) as archive:
+        with options.path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             values = {name: archive[name] for name in shapes}
     except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError(f"{options.path} is not a toy that `scanner train` saved: {error}") from None
