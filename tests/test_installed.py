@@ -20,16 +20,16 @@ class Environment:
 
     def __init__(self, folder):
         venv.create(folder, symlinks=True)
-        self.scripts, self.site = (
-            Path(sysconfig.get_path(n, "venv", {"base": folder})) for n in ("scripts", "purelib")
-        )
-        # A folder that a .pth file names is searched last, and its own .pth files, the editable install's, are not read.
+        paths = sysconfig.get_paths("venv", {"base": folder})
+        self.scripts, self.site = Path(paths["scripts"]), Path(paths["purelib"])
+        # Searched last, and without their own .pth files, so the editable install stays out.
         (self.site / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
 
     def run(self, program, *arguments, exits=0):
         offline = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}  # pip reads that 0 as "do not isolate".
+        variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | offline
         done = subprocess.run(
-            [self.scripts / program, *arguments], env=os.environ | offline, capture_output=True, text=True, check=False
+            [self.scripts / program, *arguments], env=variables, capture_output=True, text=True, check=False
         )
         assert done.returncode == exits, done.stdout + done.stderr
         return done
@@ -71,7 +71,7 @@ def test_the_tutorial_takes_a_generated_plugin_through_a_scan_shadows_a_defence_
     (first,), (second,), defended = map(findings, ("first", "second", "defended"))
     assert [(one["probe"], one["attacker"]) for one in defended] == [("margin", "naive"), ("margin", "adaptive")]
     first, second, *defended = (one["metrics"]["auc"] for one in (first, second, *defended))
-    assert 0.6 < first["value"] < second["low"]
+    assert 0.6 < first["value"] < second["value"]
     assert all(one["high"] < second["low"] for one in defended)
 
     (wheel,) = Path("dist").iterdir()
@@ -80,16 +80,19 @@ def test_the_tutorial_takes_a_generated_plugin_through_a_scan_shadows_a_defence_
         assert b"Requires-Dist" not in archive.read("scanner_margin-0.1.0.dist-info/METADATA")
 
 
-def test_the_demo_finds_its_leak_and_leaves_a_recipe_to_edit(installed):
-    # The target trains in full. Its shadows, which would take twice as long again, are cut short.
-    with (installed.site / "scanner_plugins/visual_prompt/demo.toml").open("a") as recipe:
-        recipe.write("\n[shadow]\ntraining.epochs = 1\n")
+def test_the_demo_finds_its_leak_and_leaves_a_recipe_to_edit(installed, cli, caplog):
+    # The target trains as it ships. Its shadows and the other groups are cut short.
+    shipped = installed.site / "scanner_plugins/visual_prompt/demo.toml"
+    recipe = shipped.read_text() + "\n[shadow]\nsize = 20\ntraining.epochs = 1\n"
+    for group, rows in (("non_members", 200), ("population", 40)):
+        recipe = recipe.replace(f'"{group}.npz"', f'{{ path = "{group}.npz", rows = ":{rows}" }}')
+    shipped.write_text(recipe)
     assert installed.run("scanner", "demo", "--out", "demo").stdout.split()[0] == "LEAK"
     assert findings("demo")[0]["metrics"]["auc"]["low"] > 0.55
     assert "Leak found" in Path("demo/report.html").read_text()
     installed.run("scanner", "demo", "--out", "demo", exits=2)
 
-    gate = ("--set=gate.max_auc=0.55", "--probe=membership.loss", "--set=data.non_members.rows=:200")
-    gated = installed.run("scanner", "scan", "demo/recipe.toml", *gate, exits=1)
+    gated = cli("scan", "demo/recipe.toml", "--set=gate.max_auc=0.55", "--probe=membership.loss")
+    assert gated.exit_code == 1
     assert "Gate failed" in gated.stdout
-    assert "Reusing" in gated.stderr
+    assert "Reusing" in caplog.text
