@@ -20,6 +20,10 @@ class ColumnOptions(SplitOptions):
     column: str = Field("part", description='It holds "training", "population" or "non_members" for each record.')
 
 
+class SampleOptions(scanner.Options):
+    size: int = Field(2000, ge=1, description="How many members there are, and how many non-members.")
+
+
 @scanner.hookimpl
 def scanner_splits() -> list[scanner.SplitSpec]:
     return [
@@ -40,5 +44,11 @@ def scanner_splits() -> list[scanner.SplitSpec]:
             summary="The parts that a column names.",
             options=ColumnOptions,
             implementation="scanner_plugins.splits.thirds:by_column",
+        ),
+        scanner.SplitSpec(
+            name="sample",
+            summary="Random members and non-members of one size. The rest are the population.",
+            options=SampleOptions,
+            implementation="scanner_plugins.splits.sample:draw",
         ),
     ]
