@@ -1,12 +1,14 @@
 import os
 import pickle
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import published
+from pages import examples
 from scanner import InputError
 from scanner.reading import read_sources
 from scanner.recipe import Recipe
@@ -144,6 +146,12 @@ def test_afad_has_five_bins_and_counts_the_ages_outside_them():
     assert records.attributes["gender"].tolist() == ["male", "female"] * 5
     assert records.notes == ("left out images whose age is outside the bins, 15 to 39: 4.",)
     assert len(read("data/AFAD-Full", label="gender")) == 14
+
+
+def test_the_recipe_in_the_docs():
+    published.utkface("datasets", 40)
+    groups = read_sources(Recipe.parse(tomllib.loads(*examples("data.md", "toml"))), Path(), {})
+    assert sum(len(groups[f"data.{name}"]) for name in ("training", "population", "non_members")) == 40
 
 
 def test_a_folder_with_two_data_sets_is_not_guessed_at():

@@ -1,14 +1,17 @@
 """Tables of features as people save them, and the count of everything that reading changed."""
 
 import gzip
+import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 
 import published
 import scanner
+from pages import commands, examples
 from people import people, pipeline
 from scanner import InputError
 from scanner.reading import read_sources
@@ -53,6 +56,11 @@ def test_it_gives_the_clean_files_records_and_says_what_it_changed(text, note):
     clean, records = read(TEXT), read(text)
     assert (records.digest, records.schema, clean.notes) == (clean.digest, clean.schema, ())
     assert note in " ".join(records.notes)
+
+
+def test_a_saved_logarithm_of_zero_is_kept():
+    records = read("low,high,income\n0,-inf,low\n-0.1,-2.3,high\n", modality="outputs")
+    assert (records.inputs.tolist(), records.notes) == ([[0, -np.inf], [-0.1, -2.3]], ())
 
 
 def test_gzip():
@@ -109,19 +117,20 @@ def test_a_single_column_beside_a_saved_index_keeps_its_header():
     assert read_table(Path("one.csv"), str.isdigit)[0].job.tolist() == CLEAN.job.tolist()
 
 
-def test_files_laid_out_as_ucis_adult_are_the_groups_of_one_scan():
-    members, others = (people(150, seed).fillna(40.0).rename(columns={"income": "class"}) for seed in (0, 1))
+def test_files_laid_out_as_ucis_adult_are_the_groups_of_one_scan(cli):
+    members, others = (people(300, seed).fillna(40.0).rename(columns={"income": "class"}) for seed in (0, 1))
     lines = [frame.to_csv(index=False, header=False).replace(",", ", ") for frame in (members, others)]
-    Path("census.data").write_text(lines[0] + "\n")
-    Path("census.test").write_text("|1x3 Cross validator\n" + lines[1].replace("\n", ".\n") + "\n")
+    Path("adult.data").write_text(lines[0] + "\n")
+    Path("adult.test").write_text("|1x3 Cross validator\n" + lines[1].replace("\n", ".\n") + "\n")
     kinds = "age: continuous.\nhours: continuous.\njob: clerk, nurse, pilot.\nregion: north, south.\n"
-    Path("census.names").write_text("| Note: made up.\n\nhigh, low.\n\n" + kinds)
+    Path("adult.names").write_text("| Note: made up.\n\nhigh, low.\n\n" + kinds)
     model = pipeline(members.rename(columns={"class": "income"}))
-    files, frames = (
-        scanner.scan(target=model, members=first, non_members=second, probes=["membership.loss"]).results[0]
-        for first, second in (("census.data", "census.test"), (members, others))
-    )
-    assert files.best().metrics["auc"].value == frames.best().metrics["auc"].value > 0.5
+    skops.io.dump(model, "model.skops")
+    (((_, *arguments), code),) = commands(*examples("data.md", "sh"))
+    done = cli(*arguments, "--probe", "membership.loss", "--json")
+    frames = scanner.scan(target=model, members=members, non_members=others, probes=["membership.loss"]).results[0]
+    (finding,) = json.loads(done.stdout)["results"][0]["findings"]
+    assert (done.exit_code, finding["metrics"]["auc"]["value"]) == (code, frames.best().metrics["auc"].value)
 
 
 def test_numbers_that_became_dates_stop_the_scan_unless_they_are_to_be_empty():

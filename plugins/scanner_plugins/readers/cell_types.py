@@ -14,6 +14,7 @@ from . import TableOptions
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>")
 """Words that pandas reads as empty, and so most likely did for the model's training. "?" is not among them."""
+MINUS_INFINITY = ("-inf", "-Inf", "-Infinity")
 FEW_VALUES = 20
 EXACT = 2**53
 
@@ -24,6 +25,9 @@ def typed(frame: pd.DataFrame, options: TableOptions) -> tuple[pd.DataFrame, lis
     scales = [name for name in mostly_numbers if options.bad_cells == "stop" and _is_scale(frame[name])]
     numeric = [name for name in mostly_numbers if name not in scales]
     values = read_numbers(frame, numeric, options.decimal, lenient=options.bad_cells == "empty")
+    if options.modality == "outputs":  # There it is the logarithm of a probability of 0.
+        for name, numbers in zip(numeric, values.T, strict=True):
+            numbers[frame[name].isin(MINUS_INFINITY).to_numpy()] = -np.inf
     columns = {name: _words(frame[name]) for name in frame.columns if name not in numeric}
     emptied = {name: int((column.isna() & (frame[name] != "")).sum()) for name, column in columns.items()}
     for name, numbers in zip(numeric, values.T, strict=True):
@@ -69,7 +73,7 @@ def _is_scale(column: pd.Series[Any]) -> bool:
     """A few values such as 0, 1, 2 and "3+". Among many numbers, a word is a mistake to report."""
     if column.head(SAMPLE).nunique() > FEW_VALUES + len(MISSING):
         return False
-    values = set(column.unique()).difference(MISSING)
+    values = set(column.unique()).difference(MISSING, MINUS_INFINITY)
     return len(values) <= FEW_VALUES and not all(map(is_number, values))
 
 
