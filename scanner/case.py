@@ -19,6 +19,8 @@ class Case:
     target_metrics: dict[str, Estimate]
     undefended_metrics: dict[str, Estimate]
     reversed: bool
+    misled: bool
+    """Some attack on a property does worse than guessing."""
     errors: list[str]
     records: int
     """In the smaller of the two groups."""

@@ -68,6 +68,12 @@ def choose_probes(plan: Plan, requested: list[Probe] | None, problems: Problems)
                     plan.probes[-1] = replace(probe, fleets=_fleets(plan, probe.spec.design, probe.options))
 
 
+def check_adaptive_siblings(plan: Plan) -> None:
+    if plan.defense and plan.defense.retrains:
+        for source, count in plan.to_train(plan.probes).items():
+            source.defended(plan.defense).check(count)
+
+
 def _missing_probes(requested: list[Probe] | None) -> list[str]:
     """A broken plugin's probe would otherwise drop out of a gate unnoticed."""
     names = None if requested is None else {probe.spec.name for probe in requested}

@@ -10,13 +10,15 @@ from scipy import sparse
 
 from .arrays import FloatArray, IntArray
 from .capabilities import Baseline, Loss, Predicts
-from .contexts import Answers, Losses
+from .contexts import Answers, Losses, Truth
 from .defending import Defense
 from .errors import InputError
 from .hashing import derive_seed
 from .observations import classified
 from .procedure import Procedure
 from .records import Records
+from .registry import plugins
+from .specs import ScorerSpec
 from .studies import Design, Draw, Models, StudyContext
 
 
@@ -83,6 +85,18 @@ class Fleets:
         if isinstance(procedure.blank, Baseline) and not classifies:
             return Losses(typical, procedure.blank.constant_loss(records)), []
         return classified(typical, records.y), accuracies
+
+    def doubts(self, *, defended: bool) -> list[str]:
+        """Of these undefended fleets. A defence may well leave its models with nothing, and the target with them."""
+        truth = Truth(np.zeros(len(self.evaluation), dtype=bool), self.evaluation.unit_ids)
+        scorers, found = [spec for spec in plugins().all(ScorerSpec) if spec.of_target], []
+        for held_out in (False,) if defended else (False, True):
+            answers, _ = self.answers(held_out=held_out)
+            gains = [spec.load()(answers, truth).metrics.get("gain_over_constant") for spec in scorers if answers]
+            if any(gain and gain.low is not None and gain.low <= 0 for gain in gains):
+                name, table = ("held-out siblings", "target") if held_out else ("shadow models", "shadow")
+                found.append(f"The {name} learnt nothing: they do no better than a constant answer. See [{table}].")
+        return found
 
     def design_effect(self, key: str) -> float:
         units, draws = self.held_out.pool.unit_ids, self.design.held_out

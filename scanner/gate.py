@@ -1,11 +1,12 @@
 """Limits for CI. A limit is decided only when a whole interval lies on one side of it."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 from .case import Case
 from .recipe import Gate
 from .report import Estimate, GateResult, GateStatus, Limit
-from .verdict import ABOVE_CHANCE, records_to_decide
+from .verdict import ABOVE_CHANCE, records_to_decide, siblings_to_decide
 from .wording import interval
 
 WORST_FIRST: tuple[GateStatus, ...] = ("failed", "undecided", "passed")
@@ -24,11 +25,15 @@ def apply_gate(gate: Gate, case: Case, *, trustworthy: bool) -> GateResult:
 
 
 def _decisions(key: str, limit: float | None, case: Case) -> Iterator[Limit]:
-    metric, records = key.partition("_")[2], (case.records, "records in each group")
+    metric = key.partition("_")[2]
+
+    def records(margin: float, distance: float) -> str:
+        return f"{records_to_decide(case.records, margin, distance):,} records in each group"
+
     if metric == "property_accuracy":
         for finding in case.properties:
             own = round(finding.facts["chance"] + ABOVE_CHANCE, 3) if limit is None else limit
-            siblings = (int(finding.facts["siblings"]), "held-out siblings")
+            siblings = functools.partial(siblings_to_decide, finding)
             yield _decide(key, own, finding.name, finding.metrics["accuracy"], siblings)
     elif limit is not None and metric == "utility":
         yield _decide(key, limit, "the target", case.target_metrics.get(metric, Estimate()), records)
@@ -39,7 +44,7 @@ def _decisions(key: str, limit: float | None, case: Case) -> Iterator[Limit]:
             yield _decide(key, limit, subject, estimate, records)
 
 
-def _decide(key: str, limit: float, subject: str, estimate: Estimate, sample: tuple[int, str]) -> Limit:
+def _decide(key: str, limit: float, subject: str, estimate: Estimate, enough: Callable[[float, float], str]) -> Limit:
     value, low, high = estimate.value, estimate.low, estimate.high
     is_ceiling = key.startswith("max_")
     status: GateStatus = "undecided"
@@ -52,6 +57,5 @@ def _decide(key: str, limit: float, subject: str, estimate: Estimate, sample: tu
         status = "failed"
     else:
         margin = high - value if value <= limit else value - low
-        needed = records_to_decide(sample[0], margin, max(abs(limit - value), margin / 10))
-        detail += f" About {needed:,} {sample[1]} would decide it."
+        detail += f" About {enough(margin, max(abs(limit - value), margin / 10))} would decide it."
     return Limit(key=key, limit=limit, status=status, detail=detail, estimate=estimate)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .arrays import Arrays, IntArray
+from .arrays import Array, Arrays, IntArray
 from .columns import NUMBERS, common_column, recoded
 from .contexts import Truth
 from .errors import InputError, Problems
@@ -41,6 +41,8 @@ class Membership:
     """Each record's place in its group's source: its row in a table of numbers, else counted from 0."""
     units: IntArray
     slices: dict[str, Slicing] = field(default_factory=dict)
+    unit_names: Array | None = None
+    """Not stored with a run."""
 
     def count(self, group: Group) -> int:
         return int((self.groups == group).sum())
@@ -64,8 +66,13 @@ class Membership:
         slices = {name: slicing[rows] for name, slicing in self.slices.items()}
         return type(self)(self.groups[rows], self.rows[rows], renumbered(self.units[rows]), slices)
 
-    def half(self, which: int, seed: int) -> IntArray:
-        """The rows of half 1 or 2. Each has whole units, and half of each group."""
+    def half(self, which: int, seed: int, *, by_name: bool) -> IntArray:
+        """The rows of half 1 or 2. Each has whole units, and half of each group.
+
+        `by_name` keeps each unit of a series in its half however that is cut, though the halves are then less even.
+        """
+        if by_name and self.unit_names is not None:
+            return np.flatnonzero([derive_seed(seed, "half", str(name)) % 2 == which - 1 for name in self.unit_names])
         _, firsts = np.unique(self.units, return_index=True)
         order = np.random.default_rng(derive_seed(seed, "half")).permutation(len(firsts))
         order = order[np.argsort(self.groups[firsts][order], kind="stable")]
@@ -217,11 +224,12 @@ def _pool(
     order = pooled.content_order(order[secret.permutation(len(order))])
     records = _anonymous(pooled[order])
     slices = {name: slicing[order] for name, slicing in slicings(list(groups.values()), attributes).items()}
+    names = None if pooled.units is None else pooled.units[order]
 
     def described() -> Arrays:
         return {name: column[order] for name, column in shared_attributes(list(groups.values())).items()}
 
-    return records, Membership(codes[order], rows[order], records.unit_ids, slices), described
+    return records, Membership(codes[order], rows[order], records.unit_ids, slices, names), described
 
 
 def _anonymous(records: Records) -> Records:

@@ -77,7 +77,8 @@ class Plan:
 
     @property
     def defense_to_apply(self) -> Defense | None:
-        return None if self.recipe.defense and self.recipe.defense.applied else self.defense
+        """What the scan itself trains has had none applied, whatever the recipe says of its file."""
+        return None if self.recipe.defense and self.recipe.defense.applied and not self.trains_target else self.defense
 
     @property
     def attackers(self) -> tuple[str, ...]:

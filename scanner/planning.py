@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .capabilities import Predicts, Remote
-from .choosing import choose_probes, requested_probes
+from .choosing import check_adaptive_siblings, choose_probes, requested_probes
 from .contexts import TargetContext
 from .defending import Defense
 from .errors import InputError, Problems
@@ -73,6 +73,8 @@ def make_plan(
             )
         if plan:
             choose_probes(plan, requested, problems)
+            with problems.at("a shadow model's records, which are drawn at random and so need a fifth to spare"):
+                check_adaptive_siblings(plan)
             _check_gate(plan, any(probe.spec.design for probe in requested or ()), problems)
             with problems.at("target"):
                 _check_budget(plan)

@@ -35,6 +35,13 @@ def finding(trial: Trial, tried: int) -> Finding:
     )
 
 
+def is_misled(trial: Trial, level: float) -> bool:
+    """Whether the attack is wrong more often than guessing could be."""
+    right = np.equal(trial.truth, trial.guesses).sum() / trial.design_effect
+    wrong = len(trial.truth) / trial.design_effect - right
+    return bool(wrong > 1e-9 and stats.beta.sf(1 / len(trial.values), right + 1, wrong) <= level)
+
+
 def siblings_utility(accuracies: list[float]) -> dict[str, Estimate]:
     """Their mean on the evaluation records. The interval is over the siblings, and takes those records as given."""
     if len(accuracies) < 2:

@@ -82,6 +82,7 @@ class Defending(Options):
 
     model_config = ConfigDict(extra="allow")
     applied: bool = Field(False, description="The target is defended already, so only the siblings need to be.")
+    sha256: str | None = Field(None, description="Of the file at target.path that the defence was applied to.")
     draw: int = Field(0, description="Another number gives the target other noise, and leaves the siblings alone.")
 
 

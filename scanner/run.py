@@ -36,6 +36,7 @@ def observe(plan: Plan) -> Observations:
     if fleets and log.trials:
         with suppress(BrokenSiblingError):
             own, log.siblings_utility = fleets.against(plan.defense, adaptive=False).answers(held_out=True)
+            log.doubts += fleets.doubts(defended=plan.defense is not None)
             if target is None:
                 answers, before = own, fleets.answers(held_out=False)[0] if plan.defense else None
     log.doubts += [doubt for source in plan.to_train(plan.probes) for doubt in source.doubts]
@@ -44,7 +45,7 @@ def observe(plan: Plan) -> Observations:
     if isinstance(target, Remote):
         target.endpoint.finish()
     seen, half = Observations(log, membership, evidence, answers, before), plan.recipe.data.half
-    return seen[membership.half(half, plan.recipe.seed)] if half else seen
+    return seen[membership.half(half, plan.recipe.seed, by_name=plan.tries_offsets)] if half else seen
 
 
 def _new_log(plan: Plan) -> Log:

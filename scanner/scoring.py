@@ -83,6 +83,7 @@ def _result(observations: Observations) -> Result:
         target_metrics=target_metrics,
         undefended_metrics=before.metrics or target_metrics,
         reversed=measurable and _is_reversed(observations, recipe.alpha),
+        misled=any(properties.is_misled(trial, recipe.alpha / len(log.trials)) for trial in log.trials),
         errors=list(dict.fromkeys(errors)),
         records=min(int(side.sum()) for side in sides),
         units=min(int(np.count_nonzero(np.bincount(truth.units[side]))) for side in sides),

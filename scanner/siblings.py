@@ -77,6 +77,11 @@ class Siblings:
             self._references = References(losses, seen)
         return References(self._references.losses[:count].copy(), self._references.seen[:count].copy())
 
+    def check(self, count: int) -> None:
+        """Finds, before any training, a draw that the defence refuses."""
+        for number in range(count):
+            self.procedure.rows(self._draw(number))
+
     def _announce(self, numbers: range) -> None:
         which = f"s {numbers[0] + 1} to {numbers[-1] + 1}" if len(numbers) > 1 else f" {numbers[0] + 1}"
         log.info("Preparing shadow model%s, of %d records.", which, self.size)

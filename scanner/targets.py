@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from .capabilities import Baseline, Loss, Predicts, StandsIn
 from .contexts import Answers, Losses
 from .errors import InputError
 from .groups import Group
-from .hashing import derive_seed
+from .hashing import derive_seed, file_digest
 from .observations import classified
 from .plan import Plan
 from .procedure import BrokenSiblingError, Procedure
@@ -38,6 +39,12 @@ def defended_target(plan: Plan, *, secret: bool = False, undefended: Any = None)
 def check_defense(plan: Plan) -> None:
     if plan.defense:
         plan.defense.check(plan.target)
+    if (promised := plan.recipe.defense and plan.recipe.defense.sha256) and not plan.trains_target:
+        entry = plan.recipe.target
+        name = entry.get("path") if isinstance(entry, dict) else entry
+        path = plan.draft.folder / name if isinstance(name, str | Path) else None
+        if not (path and path.exists() and file_digest(path) == promised):
+            raise InputError("sha256: the target is not the file that was defended. Run `scanner defend` on it.")
     if (defense := plan.defense_to_apply) and defense.retrains and plan.has_target:
         if Group.MEMBERS not in plan.audit.sources:
             raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from .case import Case, above_chance, auc_bound
 from .explanations import notes, of_leak, of_no_leak
-from .report import Estimate, Verdict
+from .report import Estimate, Finding, Verdict
 from .wording import p_value, percent, round_up
 
 AUC_TO_RULE_OUT = 0.65
@@ -99,6 +99,9 @@ def _blind_spots(case: Case) -> list[Obstacle]:
         cause = f"The non-members look more like training data than the {case.group} do."
         way_out = "Make sure that the two groups are not swapped, and that the target never saw the non-members."
         spots.append(Obstacle("the groups look swapped", cause, way_out))
+    if case.misled:
+        cause = "An attack on a property is wrong more often than guessing, so the shadows are unlike the target."
+        spots.append(Obstacle("the shadows mislead the attack", cause, "Compare [shadow] and its data with [target]."))
     return spots
 
 
@@ -137,12 +140,20 @@ def _too_few_siblings(case: Case) -> list[Obstacle]:
         return []
     accuracy = worst.metrics["accuracy"]
     margin = (accuracy.high or 0) - (accuracy.value or 0)
-    needed = records_to_decide(int(worst.facts["siblings"]), margin, max(ABOVE_CHANCE - reach + margin, 0.05))
     cause = f"Nothing is significant, but an accuracy of {percent(accuracy.high)} on {worst.property} is not ruled out."
-    way_out = (
-        f"Scan again with about {needed:,} held-out siblings. A larger population makes each of them count for more."
+    needed = siblings_to_decide(worst, margin, max(ABOVE_CHANCE - reach + margin, 0.05))
+    return [Obstacle("the held-out siblings are too few", cause, f"Scan again with about {needed}.")]
+
+
+def siblings_to_decide(finding: Finding, margin: float, distance: float) -> str:
+    """Siblings from one pool are never worth more than 1 / `shared` independent ones, however many there are."""
+    count, independent = finding.facts["siblings"], finding.facts["independent_siblings"]
+    shared, needed = (count / independent - 1) / count, records_to_decide(math.ceil(independent), margin, distance)
+    if shared * needed <= 0.5:
+        return f"{round_up(math.ceil(needed / (1 - shared * needed))):,} held-out siblings"
+    return (
+        f"{2 * needed:,} held-out siblings and a population {round_up(math.ceil(2 * shared * needed))} times as large"
     )
-    return [Obstacle("the held-out siblings are too few", cause, way_out)]
 
 
 def records_to_decide(records: int, margin: float, distance: float) -> int:

@@ -72,6 +72,7 @@ def test_five_noise_levels_train_no_more_shadows_than_one(groups):
 
 
 def test_a_defended_file_is_not_defended_twice(groups):
+    groups["target"] = fitted(groups["target"], groups["members"])
     plain = scanner.scan(**groups, probes=["membership.loss"]).results[0]
     applied = scanner.scan(**groups, probes=["membership.loss"], defense={"kind": "gaussian-noise", "applied": True})
     assert applied.results[0].findings[0].metrics == plain.findings[0].metrics
@@ -177,3 +178,21 @@ def test_defend_writes_a_rebalanced_estimator_in_the_format_that_it_came_in(audi
     assert result.exit_code == 0, result.output
     defended = skops.io.load("release/defended.skops")
     assert (defended.class_count_.sum(), defended.classes_.tolist()) == (200, [0, 1, 2, 3])
+
+
+def test_a_recipe_for_a_defended_file_neither_trains_an_undefended_one_nor_takes_another_file(audit):
+    clean, defense = scanner.train(audit), {"kind": "gaussian-noise", "sigma": 5, "applied": True, "sha256": "0" * 64}
+    scanner.save_model(clean, audit.with_name("clean.npz"))
+    settings = {"defense": defense, "target.path": "clean.npz"}
+    assert scanner.train(audit, settings=settings).released["weights"].std() > 4
+    with pytest.raises(scanner.InputError, match="not the file that was defended"):
+        scanner.scan(audit, settings=settings)
+
+
+def test_shadows_that_rebalance_would_refuse_are_found_before_any_training(groups):
+    fewest = int(np.unique(groups["members"].attributes["group"], return_counts=True)[1].min())
+    defense = {"kind": "rebalance", "size": 2 * fewest, "mix": {GROUP: 0.5}}
+    groups["members"] = groups["members"][: 2 * fewest + 20]
+    with pytest.raises(scanner.InputError, match="shadow model's records"):
+        scanner.scan(**groups, probes=["membership.lira"], defense=defense)
+    assert not TRAINED

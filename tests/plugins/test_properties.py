@@ -243,3 +243,23 @@ def test_recalibration_undoes_a_scale_and_a_shift():
     logs, scale = recalibrate(4 * logits + [2, 0, -1], labels)
     assert scale == pytest.approx(0.25, abs=0.02)
     assert logs - logs[:, :1] == pytest.approx(logits - logits[:, :1], abs=0.4)
+
+
+@dataclass(frozen=True, eq=False)
+class Idle(Counted):
+    def train(self, records, jobs):
+        return [self.initial(job.seed).parameters for job in jobs]
+
+
+def test_fleets_that_learnt_nothing_do_not_clear_a_good_file():
+    report = scan(Idle().with_parameters(fitted(quick(), with_share(0.8)).parameters), settings={"gate": {}})
+    assert (report.exit_code, report.results[0].trustworthy) == (3, False)
+    assert "learnt nothing" in report.results[0].reasons[0]
+
+
+def test_shadows_that_code_the_column_the_other_way_round_do_not_clear_it():
+    theirs = toy_records(3000, seed=1)
+    theirs = theirs.but(attributes={"group": np.where(theirs.attributes["group"] == "a", "b", "a")})
+    report = scan(settings={"shadow.data": theirs, "gate": {}})
+    assert (report.exit_code, report.results[0].gate.limits[0].status) == (3, "passed")
+    assert "mislead" in report.summary

@@ -19,7 +19,7 @@ HEADER = """\
 
 
 def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Report, Path | None]:
-    """`recipe` has the chosen defence, and absolute paths."""
+    """`recipe` has the chosen defence, its probes, and absolute paths."""
     model = scanner.release(recipe, trust_code=trust_code)
     name = f"defended{model.suffix}"
     target = (
@@ -29,19 +29,21 @@ def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Rep
     )
     target = scanner.merge(model.unsaved_settings if isinstance(model, scanner.PartlySaved) else {}, target)
     gating = scanner.merge(recipe, {"defense": {"applied": True}, "data": {"half": 2}})
-    gating = _relative(gating | {"target": target}, out.resolve())
-    gating["target"]["path"] = name
-    # Beside `out`, so that relative paths mean the same from both.
-    with tempfile.TemporaryDirectory(prefix=".uncertified-", dir=out.resolve().parent) as temporary:
-        folder = Path(temporary)
-        scanner.save_model(model, folder / name)
-        (folder / RECIPE).write_text(HEADER + tomli_w.dumps(gating), encoding="utf-8")
-        report = scanner.scan(folder / RECIPE, trust_code=trust_code)
+    with tempfile.TemporaryDirectory(prefix=".uncertified-", dir=out) as temporary:
+        scanner.save_model(model, file := Path(temporary, name).absolute())
+        if any(is_study(probe["kind"]) for probe in gating["probes"]):
+            gating["defense"]["sha256"] = scanner.file_digest(file)
+        report = scanner.scan(gating | {"target": target | {"path": str(file)}}, trust_code=trust_code)
         if report.exit_code is not ExitCode.PASSED:
             return report, None
-        for own in (RECIPE, name):
-            (folder / own).move(out / own)
-    return report, out / name
+        gating = _relative(gating | {"target": target}, out.resolve())
+        gating["target"]["path"] = name
+        (out / RECIPE).write_text(HEADER + tomli_w.dumps(gating), encoding="utf-8")
+        return report, file.rename(out / name)
+
+
+def is_study(kind: str) -> bool:
+    return scanner.plugins().get(scanner.ProbeSpec, kind).design is not None
 
 
 def _relative(value: Any, folder: Path) -> Any:

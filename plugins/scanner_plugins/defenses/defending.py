@@ -9,7 +9,7 @@ import scanner
 from scanner import ExitCode, InputError, Report, Result, Tradeoff
 from scanner.wording import percent
 
-from .certifying import certify
+from .certifying import certify, is_study
 from .search import Tried, choose, search
 
 DEFAULT_DEFENSE = "gaussian-noise"
@@ -53,6 +53,8 @@ def defend(
         code = ExitCode.CRASHED if before.exit_code is ExitCode.CRASHED else ExitCode.UNDECIDED
         summary, advice = "No defence was tried, because the scan of the undefended target cannot be relied on.", []
     else:
+        # Left to the default, a probe that is affordable beside the target's training would not be beside its file.
+        recipe.setdefault("probes", [{"kind": k} for k in dict.fromkeys(f.probe for f in before.results[0].findings)])
         tried += search(strengths, scan)
         best = next((one for one in tried if one.report.exit_code is ExitCode.CRASHED), None) or choose(tried[1:])
         report, file, chosen = best.report, None, best.level.strength
@@ -102,8 +104,7 @@ def _strengths(
 
 
 def _limits(recipe: dict[str, Any]) -> dict[str, Any]:
-    specs = [scanner.plugins().get(scanner.ProbeSpec, probe["kind"]) for probe in recipe.get("probes", ())]
-    asks_membership = not specs or not all(spec.design for spec in specs)
+    asks_membership = not recipe.get("probes") or not all(is_study(probe["kind"]) for probe in recipe["probes"])
     return ({"max_auc": DEFAULT_MAX_AUC} if asks_membership else {}) | dict(recipe.get("gate", {}))
 
 

@@ -30,16 +30,15 @@ class Tried:
         gates = [gate for report in reports if (gate := report.results[0].gate)]
         worst = {limit.key: limit for limit in sorted((one for gate in gates for one in gate.limits), key=margin)[::-1]}
         utility = margin(worst["min_utility"]) if "min_utility" in worst else FAR
-        privacy = min(margin(limit) for key, limit in worst.items() if key != "min_utility")
+        privacy = min((margin(limit) for key, limit in worst.items() if key != "min_utility"), default=-FAR)
         status: Any = min((gate.status for gate in gates), key=WORST_FIRST.index)
-        metrics = {key.partition("_")[2]: limit.estimate for key, limit in worst.items()}
+        metrics = {"utility": own} if (own := reports[0].results[0].utility) else {}
+        metrics |= {key.partition("_")[2]: limit.estimate for key, limit in worst.items()}
         level = Level(
             strength=strength,
             defended=defended,
             draws=len(reports),
-            metrics=metrics
-            | ({"utility": reports[0].results[0].utility} if reports[0].results[0].utility else {})
-            | metrics,
+            metrics=metrics,
             status=status,
             margin=min(privacy, utility),
         )
