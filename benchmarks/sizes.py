@@ -70,7 +70,7 @@ def write_csv(columns, separator=","):
 
 
 def series(count, german=False):
-    columns = {"time": np.datetime64("2020-01-01T00:00:00") + 60 * np.arange(count)}
+    columns = {"time": np.datetime64("2020-01-01T00:00:00") + np.timedelta64(60, "s") * np.arange(count)}
     columns |= {name: generator.normal(50, 9, count).round(3) for name in ("heat", "load", "flow")}
     if german:
         columns["time"] = pyarrow.compute.strftime(columns["time"], "%d/%m/%Y %H:%M")

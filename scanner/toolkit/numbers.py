@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow
 from pandas.tseries.api import guess_datetime_format
 
-from scanner import FloatArray, InputError, abridge
+from scanner import BoolArray, FloatArray, InputError, abridge
 
 EMPTY = (
     *("", "na", "n/a", "nan", "nat", "null", "none", "<na>", "?", "-", "--"),
@@ -91,7 +91,7 @@ def retyped(frame: pd.DataFrame, names: Sequence[str], values: FloatArray) -> li
         lost = frame[name][np.isnan(numbers)].dropna()
         emptied[name] = int((lost.astype(str).str.strip() != "").sum())
         if not pd.api.types.is_numeric_dtype(frame[name]):
-            dressed[name] = int((frame[name].astype(str).str.contains(DRESSED) & ~np.isnan(numbers)).sum())
+            dressed[name] = int((_are_dressed(frame[name].astype(str)) & ~np.isnan(numbers)).sum())
     kinds = {
         "cells that hold no finite number, which were read as empty": emptied,
         "numbers with a currency sign, brackets or a minus after them, or wide digits, read as plain ones": dressed,
@@ -114,9 +114,17 @@ def _cast(column: pd.Series[Any], out: FloatArray) -> bool:
     return False
 
 
+def _are_dressed(cells: pd.Series[str]) -> BoolArray:
+    """A look at the column's bytes clears most, at a fraction of the cost of a pattern for each cell."""
+    content = (bytes(part.buffers()[2] or b"") for part in pyarrow.table({"cells": cells})["cells"].chunks)
+    if all(part.isascii() and b"$" not in part and b"(" not in part for part in content):
+        return cells.str.endswith("-").to_numpy(dtype=bool)
+    return cells.str.contains(DRESSED).to_numpy(dtype=bool)
+
+
 def _undressed(cells: pd.Series[str]) -> pd.Series[str]:
     """Only the first currency goes, as amounts in two are not one column of numbers."""
-    if not (dressed := cells.str.contains(DRESSED)).any():
+    if not (dressed := _are_dressed(cells)).any():
         return cells
     odd = cells[dressed].str.translate(FULL_WIDTH)
     if sign := next(filter(None, map(re.compile(CURRENCY).search, odd)), None):

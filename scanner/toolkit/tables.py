@@ -145,14 +145,19 @@ def _regular_table(path: Path, is_value: IsValue, header: Header) -> tuple[pd.Da
         )
         parts = []
         for block in blocks:
-            # Arrow passes over a quote that is never closed, and takes one after a space for a letter.
-            if any(pyarrow.compute.match_substring_regex(cells, '^ +"|[\r\n]').true_count for cells in block.columns):
+            if any(map(_may_be_misquoted, block.columns)):
                 return None
             parts.append(_stripped(block.columns, heading))
         frame, notes = records_in(_joined(parts, heading), heading)
         frame.attrs["padded"] = _is_padded(text, len(frame.columns))
         return frame, notes
     return None
+
+
+def _may_be_misquoted(cells: pyarrow.Array) -> bool:
+    """Arrow passes over a quote that is never closed, and takes one after a space for a letter."""
+    content = bytes(cells.buffers()[2] or b"")
+    return b"\n" in content or b"\r" in content or (b'"' in content and b' "' in content)
 
 
 def _from_rows(rows: Iterator[list[str]], is_value: IsValue, header: Header) -> tuple[pd.DataFrame, list[str]]:

@@ -27,7 +27,8 @@ def typed(frame: pd.DataFrame, options: TableOptions) -> tuple[pd.DataFrame, lis
     values = read_numbers(frame, numeric, options.decimal, lenient=options.bad_cells == "empty")
     if options.modality == "outputs":  # There it is the logarithm of a probability of 0.
         for name, numbers in zip(numeric, values.T, strict=True):
-            numbers[frame[name].isin(MINUS_INFINITY).to_numpy()] = -np.inf
+            lost = np.flatnonzero(np.isnan(numbers))
+            numbers[lost[frame[name].iloc[lost].isin(MINUS_INFINITY).to_numpy()]] = -np.inf
     columns = {name: _words(frame[name]) for name in frame.columns if name not in numeric}
     emptied = {name: int((column.isna() & (frame[name] != "")).sum()) for name, column in columns.items()}
     for name, numbers in zip(numeric, values.T, strict=True):
@@ -71,7 +72,7 @@ def _array(column: pd.Series[Any]) -> Array:
 
 def _is_scale(column: pd.Series[Any]) -> bool:
     """A few values such as 0, 1, 2 and "3+". Among many numbers, a word is a mistake to report."""
-    if column.head(SAMPLE).nunique() > FEW_VALUES + len(MISSING):
+    if column.iloc[:SAMPLE].nunique() > FEW_VALUES + len(MISSING):
         return False
     values = set(column.unique()).difference(MISSING, MINUS_INFINITY)
     return len(values) <= FEW_VALUES and not all(map(is_number, values))
