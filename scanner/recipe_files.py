@@ -38,7 +38,11 @@ def load(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+        unseen = re.search("[\u00a0\u2018\u2019\u201c\u201d]", getattr(error, "doc", ""))
+        hint = " It holds a no-break space or a curly quote, as text from a web page may: type that again." * bool(
+            unseen
+        )
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.{hint}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     return extended(table, path.parent, (*children, path.resolve()))

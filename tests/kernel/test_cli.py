@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 
@@ -128,3 +129,15 @@ def test_a_stored_run_is_scored_again_without_its_model_or_data(recipe, cli, tmp
 def test_describe_gives_options_with_their_defaults(cli):
     assert "training.batch_size = 128" in cli("describe", "visual-prompt").stdout
     assert 'Did you mean "membership.loss"?' in cli("describe", "membership.los").stderr
+
+
+@pytest.mark.parametrize(
+    ("error", "said"), [(OSError(errno.ENOSPC, "full"), "disk is full"), (MemoryError(), "memory")]
+)
+def test_a_machine_that_runs_out_says_so_and_never_passes(recipe, cli, monkeypatch, error, said):
+    def fail(*arguments):
+        raise error
+
+    monkeypatch.setattr("scanner.cache.save_arrays", fail)
+    result = cli("scan", recipe)
+    assert (result.exit_code, said in result.stderr) == (4, True)

@@ -17,7 +17,7 @@ from scanner import ExitCode
     ],
 )
 def test_a_limit_is_decided_only_by_a_whole_interval(innocent, gate, code):
-    assert scanner.scan(**innocent, gate=gate).exit_code is code
+    assert scanner.scan(**innocent, probes=["membership.loss"], gate=gate).exit_code is code
 
 
 def test_an_undecided_limit_says_how_many_records_would_decide_it(guilty):

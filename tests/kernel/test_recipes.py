@@ -54,3 +54,9 @@ def test_a_part_whose_extra_is_missing_says_what_to_install():
     spec = scanner.ProbeSpec(name="heavy", summary="", implementation="not_installed:probe", extra="big")
     with pytest.raises(scanner.InputError, match=r"needs not_installed.*pip install '\.\[big\]'"):
         spec.load()
+
+
+def test_a_character_that_cannot_be_seen_is_named():
+    Path("pasted.toml").write_text("seed\u00a0= 1", encoding="utf-8")
+    with pytest.raises(scanner.InputError, match=r"line 1.*no-break space"):
+        scanner.scan("pasted.toml")
