@@ -12,7 +12,10 @@ from .conditions import Condition
 SIZE = "size"
 MOST_MODELS = 100_000
 
-Values = Annotated[tuple[int | float, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])]
+Values = Annotated[
+    tuple[int | float, ...],
+    BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v], json_schema_input_type=float | list[float]),
+]
 
 
 def check_share(condition: str, share: float) -> None:
