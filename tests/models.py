@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax
 from sklearn.datasets import load_digits
 
 import scanner
@@ -50,7 +50,7 @@ class Parzen:
     def predict(self, records):
         closeness = -cdist(records.inputs, self.parameters["inputs"], "sqeuclidean") / (2 * self.bandwidth**2)
         labels = self.parameters["labels"]
-        votes = [logsumexp(np.where(labels == c, closeness, -1e3), axis=1) for c in range(len(self.classes))]
+        votes = [np.logaddexp.reduce(closeness[:, labels == c], axis=1, initial=-1e3) for c in range(len(self.classes))]
         return log_softmax(np.transpose(votes), axis=1)
 
     def loss(self, records):
