@@ -1,7 +1,7 @@
 """A study's two fleets: the attacker's shadows, and the held-out siblings on which the attack is tested."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from .procedure import Procedure
 from .records import Records
 from .registry import plugins
 from .specs import ScorerSpec
-from .studies import Design, Draw, Models, StudyContext
+from .studies import Design, Draw, Models, Signal, StudyContext
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,6 @@ class Fleets:
 
     def check(self) -> None:
         """Finds, before any training, a defence that cannot work with some combination of values."""
-        if self.shadows.pool.classes != self.held_out.pool.classes:
-            raise InputError("shadow.data must have the population's classes, as the same records are put to all.")
         for procedure, draws in self.parts:
             for draw in draws:
                 procedure.rows(draw)
@@ -74,6 +72,8 @@ class Fleets:
     def answers(self, *, held_out: bool) -> tuple[Answers | Losses | None, list[float]]:
         """How one fleet does its task, its models taking the records in turn; and each model's accuracy."""
         (procedure, draws), records = self.parts[held_out], self.evaluation
+        if procedure.pool.classes != records.classes:
+            return None, []
         classifies = isinstance(procedure.blank, Predicts) and records.labels is not None
         if not classifies and not (isinstance(procedure.blank, Baseline) and isinstance(procedure.blank, Loss)):
             return None, []
@@ -103,11 +103,12 @@ class Fleets:
         return design_effect([units[self.held_out.rows(draw)] for draw in draws], places(draws, key))
 
     def _models(self, procedure: Procedure, draws: list[Draw]) -> Models:
-        return Models(
-            len(draws),
-            lambda signal: procedure.signals(draws, self.evaluation, signal),
-            lambda: procedure.models(draws),
-        )
+        def signals(signal: Signal) -> Iterator[FloatArray]:
+            if procedure.pool.classes != self.evaluation.classes:
+                raise InputError("shadow.data has other classes than the population, so its models cannot be asked.")
+            return procedure.signals(draws, self.evaluation, signal)
+
+        return Models(len(draws), signals, lambda: procedure.models(draws))
 
 
 def places(draws: list[Draw], key: str) -> IntArray:

@@ -119,6 +119,7 @@ def _point(point: Point) -> str:
     ]
     utility = point.target.get("siblings_utility") or point.target.get("utility")
     verdicts += f"; utility {interval(utility)}" if utility else ""
+    verdicts += f"; overfitting gap {interval(gap)}" if (gap := point.target.get("overfitting_gap")) else ""
     return f"{settings(point.settings)}: {verdicts}\n{table([('', *shown), *rows])}"
 
 

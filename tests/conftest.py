@@ -18,6 +18,7 @@ settings.load_profile("repeatable")
 def isolated(tmp_path, monkeypatch):
     """Each test has its own current folder and cache."""
     monkeypatch.setenv("SCANNER_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # The other core has tests of its own. Tests of workers ask for them.
     monkeypatch.chdir(tmp_path)
     models.TRAINED.clear()
 
