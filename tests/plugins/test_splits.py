@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import scanner
-from scanner_plugins.splits import ClusteredOptions, SplitOptions, thirds
+from scanner_plugins.splits import ClusteredOptions, SampleOptions, SplitOptions, sample, thirds
 
 
 def test_the_twin_has_the_same_groups_and_never_trains_on_the_members():
@@ -28,3 +28,14 @@ def test_the_synthetic_set_has_the_papers_shape_means_and_variance():
     assert records.inputs.shape == records.keys.shape == (300, 30, 16)
     measured = (one_pattern.keys.mean(), one_pattern.inputs.mean(), one_pattern.inputs.var())
     assert measured == pytest.approx((1.2, 5.2, 3), abs=0.1)
+
+
+@pytest.mark.parametrize(("unit", "expected"), [(1, [22, 22, 44]), (5, [25, 25, 45])])
+def test_a_sample_has_equal_groups_of_whole_units_that_no_other_group_has(unit, expected):
+    records = scanner.Records(np.arange(100.0)[:, None], modality="values", units=np.arange(100) // unit)
+    groups = sample.draw(records, SampleOptions(size=22), 0)
+    assert [len(rows) for rows in groups.values()] == expected
+    assert len(set(np.concatenate(list(groups.values())) // unit)) * unit == sum(expected)
+    assert set(groups["members"]) != set(sample.draw(records, SampleOptions(size=22), 1)["members"])
+    with pytest.raises(scanner.InputError, match="takes at least 104 records"):
+        sample.draw(records, SampleOptions(size=26), 0)

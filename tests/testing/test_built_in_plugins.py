@@ -137,6 +137,7 @@ READERS = {
     "arrays": arrays,
     "celeba": lambda: [published.celeba("sets")],
     "cifar10": lambda: [published.cifar10("sets") / "test_batch"],
+    "dataset": lambda: ("dataset:afad", {"root": published.afad("sets").parent}),
     "folders": folders,
     "synthetic": lambda: ("synthetic:overlap", {"sequences": 4}),
     "table": table,

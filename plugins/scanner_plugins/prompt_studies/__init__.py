@@ -25,7 +25,9 @@ EXPERIMENTS = {
     "figure-11": "membership inference with a shadow from another data set",
     "figure-12": "membership inference with a shadow on another backbone",
     "figure-14": "noise against membership inference, and its cost",
-    "figure-15": "property inference with shadows from another data set",
+    "figure-15a": "inferring the size with shadows from another data set",
+    "figure-15b": "inferring the share of men with shadows from another data set",
+    "figure-15c": "inferring the share of the young with shadows from another data set",
     "figure-16": "property inference with shadows on another backbone",
     "figure-17": "the four metrics of membership compared",
 }

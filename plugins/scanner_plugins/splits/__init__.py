@@ -47,7 +47,7 @@ def scanner_splits() -> list[scanner.SplitSpec]:
         ),
         scanner.SplitSpec(
             name="sample",
-            summary="Random members and non-members of one size. The rest are the population.",
+            summary="Random members and non-members of one size, and a population of twice as many.",
             options=SampleOptions,
             implementation="scanner_plugins.splits.sample:draw",
         ),
