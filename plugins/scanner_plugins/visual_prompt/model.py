@@ -166,8 +166,9 @@ class VisualPrompt:
         return self.foreign.suffix if self.foreign else ".safetensors"
 
     def save(self, path: Path) -> None:
+        """Another project's prompt keeps its layout, unless the name asks for ours."""
         layout = self.pipeline.layout
-        if self.foreign:
+        if self.foreign and (self.foreign.is_safetensors or Path(path).suffix.lower() != ".safetensors"):
             self.foreign.write(Path(path), formats.picture(self._learnt["prompt"], layout), self._learnt)
         else:
             formats.write(Path(path), self._learnt, layout, self._settings, self.pipeline.backbone.digest)

@@ -175,3 +175,15 @@ def test_a_class_that_the_records_lack_keeps_its_output_in_a_bahng_file():
     assert open_prompt(records, path=path, backbone="rn18", template="fixed-patch", image_size=32).classes == tuple(
         "0123"
     )
+
+
+def test_a_changed_bahng_prompt_is_saved_in_their_layout_with_no_trace_of_the_old_values():
+    shapes = {"up": (4, 32), "down": (4, 32), "left": (24, 4), "right": (24, 4)}
+    pads = {f"module.pad_{side}": torch.randn(1, 3, *shape) for side, shape in shapes.items()}
+    torch.save({"state_dict": pads, "optimizer": {"state": pads}, "best_acc1": 90.0}, "model_best.pth.tar")
+    theirs = open_prompt(digit_records(20), path="model_best.pth.tar", backbone="rn18")
+    doubled = theirs.with_released({"prompt": 2 * theirs.released["prompt"]})
+    doubled.save(Path(f"defended{doubled.suffix}"))
+    saved = torch.load("defended.pth.tar")
+    assert list(saved) == ["state_dict"]
+    assert all(torch.equal(saved["state_dict"][name], 2 * pad) for name, pad in pads.items())

@@ -101,11 +101,19 @@ def shadow(prompt, **settings):
 
 
 def assert_answers(prompt, records, logits):
-    """Both as it is, and after a trip through our own format."""
+    """Both as it is, and after a trip through our own format, and through its own with other values."""
     assert prompt.predict(records) == pytest.approx(logits.log_softmax(dim=1).numpy(), abs=0.01)
     prompt.save(Path("saved.safetensors"))
     again = open_prompt(records, path="saved.safetensors", device=prompt.options.device)
     assert np.array_equal(again.predict(records), prompt.predict(records))
+    assert again.identity == prompt.identity
+    noisy = prompt.with_released({name: value * 0.5 for name, value in prompt.released.items()})
+    noisy.save(path := Path(f"defended{noisy.suffix}"))
+    theirs, original = torch.load(path), torch.load("best.pth")
+    assert theirs.keys() <= original.keys() - {"optimizer_dict", "best_acc"}
+    known = prompt.options.model_dump(include={"backbone", "resize", "antialias", "device"})
+    again = open_prompt(records, path=path, **known, **noisy.unsaved_settings)
+    assert np.array_equal(again.predict(records), noisy.predict(records))
     assert again.identity == prompt.identity
 
 
