@@ -196,3 +196,17 @@ def test_shadows_that_rebalance_would_refuse_are_found_before_any_training(group
     with pytest.raises(scanner.InputError, match="shadow model's records"):
         scanner.scan(**groups, probes=["membership.lira"], defense=defense)
     assert not TRAINED
+
+
+def test_a_sweep_of_three_keys_with_both_kinds_of_finding_is_drawn_and_markup_stays_text():
+    records = toy_records(1600)
+    records = records.but(attributes={"<i>": records.attributes["group"]})
+    study = {"kind": "property", "shadows": 4, "held_out": 4, "properties": {"'<i>' == a": [0.3, 0.7]}}
+    groups = {"members": records[:100], "non_members": records[100:200], "population": records[200:]}
+    arguments = {"target": Counted(options=ToyOptions(epochs=10)), "probes": ["membership.loss", study], **groups}
+    sweep = {"defense.sigma": [0.01, 0.1], "defense.draw": [0], "alpha": [0.01], "repeats": 2}
+    for out, settings in {"one": {}, "many": {"sweep": sweep}}.items():
+        report = scanner.scan(**arguments, defense="gaussian-noise", settings=settings, out=out)
+        assert not report.results[0].errors
+        page = Path(out, "report.html").read_text()
+        assert ("&lt;i&gt;" in page, "'<i>'" in page) == (True, False)

@@ -109,7 +109,7 @@ def assert_answers(prompt, records, logits):
     assert again.identity == prompt.identity
     noisy = prompt.with_released({name: value * 0.5 for name, value in prompt.released.items()})
     noisy.save(path := Path(f"defended{noisy.suffix}"))
-    theirs, original = torch.load(path), torch.load("best.pth")
+    theirs, original = torch.load(path), torch.load("best.pth", weights_only=False)
     assert theirs.keys() <= original.keys() - {"optimizer_dict", "best_acc"}
     known = prompt.options.model_dump(include={"backbone", "resize", "antialias", "device"})
     again = open_prompt(records, path=path, **known, **noisy.unsaved_settings)
