@@ -20,7 +20,7 @@ def drops(run: Path) -> None:
     """
     table = averages(scanner.rescore(run.parent if run.is_file() else run))
     for group in dict.fromkeys(group for group, _ in table):
-        rows = [("", "mean accuracy", "mean drop")]
+        rows: list[tuple[str, ...]] = [("", "mean accuracy", "mean drop")]
         rows += [(attack, *map(_worded, figures)) for (own, attack), figures in table.items() if own == group]
         width = max(len(row[0]) for row in rows)
         click.echo("\n".join([group, *(f"  {name:{width}}  {mean:22}  {drop}" for name, mean, drop in rows)]))

@@ -27,7 +27,7 @@ class Behaviour:
         self._common = (
             np.arange(0) if labels is None else np.argsort(-np.bincount(labels), kind="stable")[:MOST_CLASSES]
         )
-        classes = [labels == label for label in self._common]
+        classes: list[BoolArray] = [] if labels is None else [labels == label for label in self._common]
         self._plain = np.array([contrast(met, []) for met in conditions.values()]).reshape(-1, count)
         self._adjusted = np.array(
             [
@@ -48,7 +48,7 @@ class Behaviour:
             losses = np.clip(signal, *np.quantile(signal, [0.01, 0.99]))
             steadier, overall = np.arcsinh(signal / (np.median(np.abs(signal)) or 1)), []
         gaps = np.column_stack([self._adjusted @ steadier, self._adjusted @ losses, self._plain @ losses])
-        return np.concatenate([gaps.ravel(), [losses.mean(), steadier.mean()], np.quantile(losses, QUANTILES), overall])
+        return np.array([*gaps.ravel(), losses.mean(), steadier.mean(), *np.quantile(losses, QUANTILES), *overall])
 
     def views(self, key: str, width: int) -> list[IntArray]:
         """The sets of those numbers that may tell about a property, from the fewest to all."""
