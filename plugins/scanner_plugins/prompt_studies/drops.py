@@ -20,7 +20,7 @@ def drops(run: Path) -> None:
     """
     table = averages(scanner.rescore(run.parent if run.is_file() else run))
     for group in dict.fromkeys(group for group, _ in table):
-        rows = [("", "mean accuracy", "mean drop")]
+        rows: list[tuple[str, ...]] = [("", "mean accuracy", "mean drop")]
         rows += [(attack, *map(_worded, figures)) for (own, attack), figures in table.items() if own == group]
         width = max(len(row[0]) for row in rows)
         click.echo("\n".join([group, *(f"  {name:{width}}  {mean:22}  {drop}" for name, mean, drop in rows)]))
@@ -47,8 +47,9 @@ def _cells(result: scanner.Result, recipe: dict[str, Any]) -> list[dict[str, Any
     if not relaxed:
         raise InputError('this run is not a sweep over a key of [shadow], such as "shadow.backbone" or "shadow.data".')
     target = {key: value for key, value in result.settings.items() if key not in (*relaxed, "repeat")}
+    others = {key: value for key, value in target.items() if key not in relaxed.values()}
     shared = {
-        "group": wording.settings({key: value for key, value in target.items() if key not in relaxed.values()}),
+        "group": wording.settings(others) if others else "Over all scans",
         "target": wording.settings(target),
         "repeat": result.settings["repeat"],
         "matches": all(result.settings[key] == target.get(own, _at(recipe, own)) for key, own in relaxed.items()),

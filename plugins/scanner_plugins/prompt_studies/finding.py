@@ -30,7 +30,7 @@ def _find(name: str, root: Path | None) -> tuple[Path, ReaderSpec]:
     if not root.is_dir():
         raise InputError(f"data.root should be the folder that holds the data sets, and {root} is no folder.")
     readers = [spec for spec in scanner.plugins().all(ReaderSpec) if spec.modality is None]
-    found = {}
+    found: dict[Path, ReaderSpec] = {}
     for path in sorted(root.iterdir()):
         if re.match(rf"{name}(?!\d)", re.sub(r"[-_ ]", "", path.name.casefold())):
             # Another reader would take any folder's subfolders for classes.

@@ -13,7 +13,8 @@ def draw(records: Records, options: SampleOptions, seed: int) -> dict[str, IntAr
     """Each group takes whole units until it has enough records."""
     units = records.unit_ids
     sizes = np.bincount(units)
-    left, groups = np.random.default_rng(seed).permutation(len(sizes)), {}
+    left = np.random.default_rng(seed).permutation(len(sizes))
+    groups: dict[str, IntArray] = {}
     for name, parts in PARTS.items():
         if sizes[left].sum() < parts * options.size:
             raise InputError(
