@@ -13,7 +13,9 @@ TAIL = 0.025
 def finding(trial: Trial, tried: int) -> Finding:
     """Each value is equally common among the siblings, so any guessing is right one time in as many."""
     count, chance = len(trial.values), 1 / len(trial.values)
-    confusion = np.bincount(np.multiply(trial.truth, count) + trial.guesses, minlength=count**2).reshape(count, count)
+    confusion = np.bincount(
+        np.ravel_multi_index((trial.truth, trial.guesses), (count, count)), minlength=count**2
+    ).reshape(count, count)
     right, wrong = np.array([confusion.trace(), confusion.sum() - confusion.trace()]) / trial.design_effect
     # The binomial tail and Clopper and Pearson's interval, through the beta distribution, as the counts are not whole.
     p_value = min(1.0, tried * stats.beta.cdf(chance, right, wrong + 1)) if right else 1.0

@@ -43,7 +43,7 @@ def paired_guesses(scores: FloatArray, truth: Truth) -> BoolArray:
     members, others = generator.permutation(means[positive]), generator.permutation(means[~positive])
     gaps = members[: len(others)] - others[: len(members)]
     right = np.where(gaps == 0, generator.random(len(gaps)) < 0.5, gaps > 0)
-    return right[np.argsort(-np.abs(gaps), kind="stable")]
+    return np.asarray(right[np.argsort(-np.abs(gaps), kind="stable")])
 
 
 def lower_bound(guesses: BoolArray, delta: float) -> float:
