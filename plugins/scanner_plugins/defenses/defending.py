@@ -38,7 +38,7 @@ def defend(
         return defense | ({spec.strength: strength} if spec.strength and strength is not None else {})
 
     def scan(strength: float | None, draw: int) -> Report:
-        log.info("Trying %s, draw %d.", scanner.wording.settings(with_strength(strength)), draw + 1)
+        log.info("Trying %s, draw %d.", _named(with_strength(strength)), draw + 1)
         changes = {"defense": with_strength(strength) | {"draw": draw}, "data.half": 1}
         return scanner.scan(recipe, settings=changes, trust_code=trust_code)
 
@@ -62,7 +62,7 @@ def defend(
             log.info("Certifying the release, on the records that the search did not use.")
             report, file = certify(recipe | {"defense": with_strength(chosen)}, out, trust_code=trust_code)
             code = report.exit_code
-            summary, advice = _after_certifying(code, file, scanner.wording.settings(with_strength(chosen)))
+            summary, advice = _after_certifying(code, file, _named(with_strength(chosen)))
         else:
             code, chosen = _without_a_choice(best), None
             summary, advice = _no_choice(code, spec.name, recipe["gate"].get("min_utility"))
@@ -101,6 +101,11 @@ def _strengths(
     if not isinstance(target, scanner.Saved):
         raise InputError("this kind of target cannot be saved, so there is no file to defend. Scan it with [defense].")
     return spec, list(acts.strengths(target)) if spec.strength and isinstance(acts, scanner.Tunable) else [None]
+
+
+def _named(defense: dict[str, Any]) -> str:
+    options = {key: value for key, value in defense.items() if key != "kind"}
+    return str(defense["kind"]) + f" ({scanner.wording.settings(options)})" * bool(options)
 
 
 def _limits(recipe: dict[str, Any]) -> dict[str, Any]:
