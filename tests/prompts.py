@@ -1,6 +1,5 @@
 """Small prompts for the real pretrained ResNet-18."""
 
-import numpy as np
 import pytest
 import torch
 
@@ -26,7 +25,3 @@ def open_prompt(records, **options):
 
 def small_prompt(records, **changes):
     return open_prompt(records, **scanner.merge(SMALL, changes))
-
-
-def fitted(prompt, records, seed=0):
-    return prompt.with_parameters(*prompt.train(records, [scanner.TrainingJob(np.arange(len(records)), seed)]))

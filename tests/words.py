@@ -64,8 +64,3 @@ def load(kind, records, shadow=None, trust_code=False, **options):
 
 def untuned(records, **training):
     return load("language-model", records, base=tiny_gpt(), training=TUNING | training)
-
-
-def tuned(blank, records):
-    (parameters,) = blank.train(records, [scanner.TrainingJob(np.arange(len(records)), seed=0)])
-    return blank.with_parameters(parameters)

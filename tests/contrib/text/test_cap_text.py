@@ -6,16 +6,17 @@ import torch
 import transformers
 
 import scanner
+from scanner.testing import fitted
 from scanner_contrib.text import cap
 from scanner_contrib.text.options import CapOptions
-from words import as_records, texts, tuned, untuned
+from words import as_records, texts, untuned
 
 MEMBERS, OTHERS = texts(16, seed=1, length=25), texts(16, seed=2, length=25)
 
 
 @pytest.fixture(scope="module")
 def by_heart():
-    return tuned(untuned(as_records(MEMBERS), epochs=200, learning_rate=0.03), as_records(MEMBERS))
+    return fitted(untuned(as_records(MEMBERS), epochs=200, learning_rate=0.03), as_records(MEMBERS))
 
 
 def scan(target, suspects, searches=0, **arguments):

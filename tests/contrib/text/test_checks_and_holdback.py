@@ -8,8 +8,9 @@ import pytest
 
 import scanner
 from models import two_groups
+from scanner.testing import fitted
 from scanner_plugins.checks import blind, difficulty, traits
-from words import WORDS, as_records, texts, tuned, untuned, write_lines
+from words import WORDS, as_records, texts, untuned, write_lines
 
 
 def context(first, second):
@@ -77,7 +78,7 @@ def test_whole_authors_are_withheld_and_their_use_is_proved(name, write, column,
     assert sorted([*public.inputs, *withheld.inputs]) == sorted(documents)
     assert (len(withheld), set(public.attributes["folder"]) & set(withheld.attributes["folder"])) == (60, set())
     assert paths[1].stat().st_mode & 0o077 == 0
-    tuned(untuned(public), public).save(Path("model"))
+    fitted(untuned(public), public).save(Path("model"))
     result = scanner.scan("kept/recipe.toml", target="model", probes=["membership.loss"]).results[0]
     assert result.p_value < 1e-6
 

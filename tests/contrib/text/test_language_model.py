@@ -13,9 +13,10 @@ import transformers
 from scipy import stats
 
 import scanner
+from scanner.testing import fitted
 from scanner_contrib.text import membership, tuning
 from scanner_contrib.text.decoder import token_scores
-from words import TUNING, WORDS, as_records, load, texts, tiny_gpt, tuned, untuned, write_lines
+from words import TUNING, WORDS, as_records, load, texts, tiny_gpt, untuned, write_lines
 
 MEMBERS, OTHERS = texts(100, seed=1), texts(100, seed=2)
 SOME = as_records([*MEMBERS[:3], "bar", "<end> é"])
@@ -24,7 +25,7 @@ SOME = as_records([*MEMBERS[:3], "bar", "<end> é"])
 @pytest.fixture(scope="module")
 def leaky(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "tuned"
-    tuned(untuned(as_records(MEMBERS)), as_records(MEMBERS)).save(folder)
+    fitted(untuned(as_records(MEMBERS)), as_records(MEMBERS)).save(folder)
     return str(folder)
 
 
@@ -70,7 +71,7 @@ def test_a_tuned_model_is_caught_from_tables_and_nothing_is_trained_unasked(leak
 
 def test_a_model_that_saw_neither_group_is_cleared_and_one_that_knows_nothing_is_not():
     ordered = [" ".join(np.roll(WORDS, -start)[:12]) for start in range(len(WORDS))]
-    tuned(untuned(as_records(ordered), epochs=20), as_records(ordered)).save(Path("counts"))
+    fitted(untuned(as_records(ordered), epochs=20), as_records(ordered)).save(Path("counts"))
     generator = np.random.default_rng(0)
     pool = [f"{ordered[n]} {generator.choice(WORDS)}" for n in generator.integers(len(ordered), size=600)]
     report = scanner.scan(target="counts", shadow={"path": tiny_gpt()}, suspects=pool[:300], non_members=pool[300:])

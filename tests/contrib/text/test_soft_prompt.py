@@ -8,7 +8,8 @@ import transformers
 from tokenizers.processors import TemplateProcessing
 
 import scanner
-from words import PROMPT_TUNING, WORDS, as_records, load, texts, tiny_gpt, tuned, write_lines
+from scanner.testing import fitted
+from words import PROMPT_TUNING, WORDS, as_records, load, texts, tiny_gpt, write_lines
 
 SOME = as_records([*texts(2), "bar"])
 
@@ -119,7 +120,7 @@ def test_on_llama_the_prompt_goes_before_the_start_token_as_in_peft():
     shape = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = transformers.LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.2, **shape)
     transformers.LlamaForCausalLM(config).save_pretrained("llama")
-    target = tuned(load("soft-prompt", SOME, base="llama", training={"epochs": 1}), SOME)
+    target = fitted(load("soft-prompt", SOME, base="llama", training={"epochs": 1}), SOME)
     target.save(Path("prompt"))
     model = peft.PeftModel.from_pretrained(transformers.AutoModelForCausalLM.from_pretrained("llama"), "prompt")
     tokens = torch.tensor([tokenizer(SOME.inputs[0])["input_ids"]])

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import scanner
 from pages import commands, examples
+from scanner.testing import fitted
 from scanner_contrib.text import demo
-from words import as_records, texts, tiny_gpt, tuned, untuned, write_lines
+from words import as_records, texts, tiny_gpt, untuned, write_lines
 
 
 def test_the_pages_examples(cli):
@@ -12,7 +13,7 @@ def test_the_pages_examples(cli):
     for name, own in {"in": members, "out": texts(30, 1, length=20), "all": texts(40, 2)}.items():
         write_lines(f"{name}.jsonl", own)
     shutil.copytree(tiny_gpt(), "base")
-    tuned(untuned(as_records(members), epochs=20), as_records(members)).save(Path("tuned"))
+    fitted(untuned(as_records(members), epochs=20), as_records(members)).save(Path("tuned"))
     for name, text in zip(("cap.toml", "prompt.toml"), examples("text.md", "toml"), strict=True):
         Path(name).write_text(text)
     assert scanner.scan("cap.toml", settings={"probes.cap.text.steps": 2}).verdict == "leak"

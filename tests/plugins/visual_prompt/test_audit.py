@@ -13,7 +13,8 @@ import torch
 
 import scanner
 from models import auc_of, digit_groups, figures
-from prompts import digit_records, fitted, small_prompt
+from prompts import digit_records, small_prompt
+from scanner.testing import fitted
 
 RECIPE = """
 [target]

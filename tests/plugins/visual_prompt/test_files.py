@@ -11,8 +11,9 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from prompts import digit_records, fitted, open_prompt, small_prompt
+from prompts import digit_records, open_prompt, small_prompt
 from scanner import InputError, Records, TargetContext
+from scanner.testing import fitted
 
 RECORDS = digit_records(24)
 

@@ -12,8 +12,9 @@ from torch.nn import functional
 from torchvision import transforms
 
 import scanner
-from prompts import DEVICES, digit_records, fitted, open_prompt
+from prompts import DEVICES, digit_records, open_prompt
 from scanner import InputError, Records, TargetContext, TrainingJob
+from scanner.testing import fitted
 from scanner_plugins.visual_prompt import training
 from scanner_plugins.visual_prompt.label_maps import frequency_map
 from scanner_plugins.visual_prompt.options import Training

@@ -3,8 +3,9 @@ import pytest
 import timm
 import torch
 
-from prompts import DEVICES, digit_records, fitted, small_prompt
+from prompts import DEVICES, digit_records, small_prompt
 from scanner import TrainingJob
+from scanner.testing import fitted
 from scanner.toolkit.pixels import IMAGENET_MEAN, IMAGENET_STD
 from scanner_plugins.visual_prompt import training
 from scanner_plugins.visual_prompt.label_maps import frequency_map
