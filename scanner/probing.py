@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ def run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence]
     """Returns the evidence on single records. Guesses about properties go into the log."""
     evidence: list[Evidence] = []
     found: list[Any] = []
-    seconds = 0.0
+    seconds, fleets = 0.0, probe.fleets and probe.fleets.against(plan.defense, adaptive=False)
     for attacker in plan.attackers:
         # Without siblings, there is nothing to adapt.
         if attacker == "naive" or probe.uses_siblings:
@@ -35,8 +35,7 @@ def run_probe(probe: Probe, plan: Plan, target: Any, log: Log) -> list[Evidence]
             seconds = round(time.perf_counter() - started, 3)
         shared: dict[str, Any] = {"probe": probe.spec.name, "attacker": attacker, "seconds": seconds}
         for item in found:
-            if probe.fleets:
-                fleets = probe.fleets.against(plan.defense, adaptive=False)
+            if fleets:
                 log.trials.append(_trial(item, fleets, log, shared))
             else:
                 variant = _numbered(item.variant, log.attempts, shared)
@@ -100,9 +99,9 @@ def _trial(item: Guesses, fleets: Fleets, log: Log, shared: dict[str, Any]) -> T
     )
 
 
-def _listed[T](returned: Any, kind: Callable[..., T]) -> list[T]:
+def _listed[T](returned: Any, kind: type[T]) -> list[T]:
     items = list(returned) if isinstance(returned, Iterable) else [returned]
-    if not items or not all(type(item) is kind for item in items):
+    if not items or not all(isinstance(item, kind) for item in items):
         raise PluginError(f"this probe must return or yield at least one {kind.__name__}")
     return items
 

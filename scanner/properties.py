@@ -16,7 +16,7 @@ def finding(trial: Trial, tried: int) -> Finding:
     confusion = np.bincount(
         np.ravel_multi_index((trial.truth, trial.guesses), (count, count)), minlength=count**2
     ).reshape(count, count)
-    right, wrong = np.array([confusion.trace(), confusion.sum() - confusion.trace()]) / trial.design_effect
+    right, wrong = _counts(trial)
     # The binomial tail and Clopper and Pearson's interval, through the beta distribution, as the counts are not whole.
     p_value = min(1.0, tried * stats.beta.cdf(chance, right, wrong + 1)) if right else 1.0
     value = right / (right + wrong)
@@ -39,9 +39,14 @@ def finding(trial: Trial, tried: int) -> Finding:
 
 def is_misled(trial: Trial, level: float) -> bool:
     """Whether the attack is wrong more often than guessing could be."""
-    right = np.equal(trial.truth, trial.guesses).sum() / trial.design_effect
-    wrong = len(trial.truth) / trial.design_effect - right
-    return bool(wrong > 1e-9 and stats.beta.sf(1 / len(trial.values), right + 1, wrong) <= level)
+    right, wrong = _counts(trial)
+    return bool(wrong and stats.beta.sf(1 / len(trial.values), right + 1, wrong) <= level)
+
+
+def _counts(trial: Trial) -> tuple[float, float]:
+    """Of right and wrong guesses, in independent siblings."""
+    right = int(np.equal(trial.truth, trial.guesses).sum())
+    return right / trial.design_effect, (len(trial.truth) - right) / trial.design_effect
 
 
 def siblings_utility(accuracies: list[float]) -> dict[str, Estimate]:

@@ -1,6 +1,5 @@
 """The search for the weakest defence, on the first half of the records."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,8 +11,6 @@ MARGIN = 1.0
 """In half-widths of an interval. The other half's estimate then crosses the limit about one time in twelve."""
 FAR = 99.0
 WORST_FIRST = ("failed", "undecided", "passed")
-
-log = logging.getLogger("scanner")
 
 
 @dataclass(frozen=True)
