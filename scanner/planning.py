@@ -73,7 +73,7 @@ def make_plan(
             )
         if plan:
             choose_probes(plan, requested, problems)
-            with problems.at("a shadow model's records, which are drawn at random and so need a fifth to spare"):
+            with problems.at("a shadow model's records, which are drawn at random and so need some to spare"):
                 check_adaptive_siblings(plan)
             _check_gate(plan, any(probe.spec.design for probe in requested or ()), problems)
             with problems.at("target"):
