@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from scanner import InputError
+from scanner import Array, InputError
 
 MOST_WORKERS = 8
 """Beyond this, Python's lock is the limit, so each worker gets several threads instead."""
@@ -108,6 +108,12 @@ class Hardware:
             torch.set_num_threads(before)
             if glibc:
                 glibc.malloc_trim(0)
+
+
+def upload(array: Array, device: torch.device) -> torch.Tensor:
+    """A plain copy to a GPU would wait for all the work that is queued there."""
+    tensor = torch.tensor(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def _on_worker(device: torch.device, cores: int, has_bfloat16: bool) -> Hardware:
