@@ -18,16 +18,21 @@ IN_PYTHON = (
 )
 
 
-def write_predictions(count):
+def predictions(count):
+    """Of the members, then of the non-members."""
     import numpy as np  # In another process, or its memory would count as each command's.
     import pandas as pd
     from scipy.special import softmax
 
     generator = np.random.default_rng(0)
-    for name, confidence in (("in", 3.2), ("out", 3.0)):
+    for confidence in (3.2, 3.0):
         labels = generator.integers(10, size=count // 2)
         logits = generator.normal(size=(len(labels), 10)) + confidence * np.eye(10)[labels]
-        frame = pd.DataFrame(softmax(logits, axis=1).astype("float32")).add_prefix("p_").assign(label=labels)
+        yield pd.DataFrame(softmax(logits, axis=1).astype("float32")).add_prefix("p_").assign(label=labels)
+
+
+def write_predictions(count):
+    for name, frame in zip(("in", "out"), predictions(count), strict=True):
         frame.to_csv(f"{name}.csv", index=False)
         frame.to_parquet(f"{name}.parquet")
 
