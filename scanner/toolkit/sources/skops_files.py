@@ -1,5 +1,7 @@
 """Opening an untrusted `.skops` file. skops vets the types in it, and this module what native code would index by."""
 
+import importlib
+import sys
 from collections.abc import Callable
 from functools import partial
 from inspect import isroutine
@@ -50,6 +52,7 @@ NAMES_BY_MODULE = {
     "sklearn.utils.validation": "check_array",
 }
 REVIEWED = [f"{module}.{name}" for module, names in NAMES_BY_MODULE.items() for name in names.split()]
+TORCH_ADAPTER = "sklearn.externals.array_api_compat.torch"
 TRUST = "If you trust whoever made it, pass --trust-code."
 
 
@@ -57,13 +60,12 @@ def load_skops(path: Path, *, trust_code: bool) -> Any:
     """The estimator in the file. `trust_code` admits every type, and the indices are checked all the same."""
     try:
         check_zip(path)
-        import skops.io
-
+        skops = _skops()
         content = path.read_bytes()
-        unlisted = sorted(set(skops.io.get_untrusted_types(data=content)) - set(REVIEWED))
+        unlisted = sorted(set(skops.get_untrusted_types(data=content)) - set(REVIEWED))
         if unlisted and not trust_code:
             raise InputError(f"{path} names {', '.join(map(ascii, unlisted))}, which could run code. {TRUST}")
-        model = skops.io.loads(content, trusted=REVIEWED + unlisted if trust_code else REVIEWED)
+        model = skops.loads(content, trusted=REVIEWED + unlisted if trust_code else REVIEWED)
         if not trust_code and any(map(_is_rewired, parts(model))):
             raise InputError(
                 f"{path} replaces a method or binds a function's arguments, which hides them from checks. {TRUST}"
@@ -83,6 +85,17 @@ def load_skops(path: Path, *, trust_code: bool) -> Any:
             "Save the model again with skops.io.dump, under the scikit-learn that is installed here."
         ) from None
     return model
+
+
+def _skops() -> Any:
+    """Its import walks all of scikit-learn, where one package would import torch: seconds, and half a gigabyte."""
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(TORCH_ADAPTER, None)  # The walk passes over a package that cannot be imported.
+    try:
+        return importlib.import_module("skops.io")
+    finally:
+        if modules[TORCH_ADAPTER] is None:
+            del modules[TORCH_ADAPTER]
 
 
 def _is_rewired(part: Any) -> bool:
