@@ -177,11 +177,16 @@ class Series:
     """The windows that start that many rows later. Each unit keeps its name."""
 
 
-def shared_attributes(parts: Sequence[Records]) -> Arrays:
-    """Those that every part has, in any letter case, end to end."""
+def shared_columns(parts: Sequence[Records]) -> dict[str, list[Array]]:
+    """The attributes that every part has, in any letter case, under the first part's names."""
     tables = [{name.casefold(): column for name, column in part.attributes.items()} for part in parts]
     names = [name for name in parts[0].attributes if all(name.casefold() in table for table in tables)]
-    return {name: np.concatenate([table[name.casefold()] for table in tables], dtype=object) for name in names}
+    return {name: [table[name.casefold()] for table in tables] for name in names}
+
+
+def shared_attributes(parts: Sequence[Records]) -> Arrays:
+    """Those columns, end to end."""
+    return {name: np.concatenate(columns, dtype=object) for name, columns in shared_columns(parts).items()}
 
 
 def concatenate(parts: Sequence[Records]) -> Records:

@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Array, IntArray
 from .errors import InputError, suggest
-from .records import Records
+from .records import Records, shared_columns
 
 FEWEST = 20
 """Records of each group in a slice. Fewer measure nothing, and a rare value would name a person in the report."""
@@ -30,16 +30,15 @@ class Slicing:
 
 def slicings(groups: Sequence[Records], wanted: Sequence[str] | None) -> dict[str, Slicing]:
     """For the groups end to end. By default, by class and by the first attributes that hold words or a few numbers."""
-    shared = {name.casefold(): name for name in groups[0].attributes}
-    tables = [{name.casefold(): column for name, column in group.attributes.items()} for group in groups]
-    shared = {key: name for key, name in shared.items() if all(key in table for table in tables)}
+    in_all = shared_columns(groups)
+    shared = {name.casefold(): name for name in in_all}
     if unknown := [name for name in wanted or () if name.casefold() not in shared]:
         raise InputError(f'data.attributes: not every group has "{unknown[0]}". {suggest(unknown[0], shared.values())}')
     found = {}
     if groups[0].labels is not None:
         found[CLASS] = _common(np.concatenate([group.y for group in groups]), groups[0].classes)
     for key in [name.casefold() for name in wanted] if wanted is not None else list(shared):
-        columns = [table[key] for table in tables]
+        columns = in_all[shared[key]]
         if wanted is None and (len(found) > MOST_BY_DEFAULT or not _is_categorical(columns[0])):
             continue
         if len((slicing := _by_value(columns)).names) > 1:
