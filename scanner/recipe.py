@@ -93,6 +93,7 @@ class Reporting(Options):
 
 
 class Recipe(Options):
+    format: Literal[1] = Field(1, description="The version of the recipe's format. A recipe without it has format 1.")
     extends: str | list[str] | None = Field(None, description="The name or path of a recipe to build on, or several.")
     seed: int = Field(0, description="Of everything random, but for the noise on a release.")
     alpha: Annotated[Fraction, AfterValidator(_level)] = Field(0.01, description="The rate of false `leak` verdicts.")

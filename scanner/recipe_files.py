@@ -10,6 +10,7 @@ from .errors import InputError
 from .registry import plugins
 from .specs import RecipeSpec
 
+FORMAT = 1
 SCHEME = re.compile(r"\w{2,}:")
 """Starts a source that is a name and not a path. Two letters or more, so that a Windows drive is no scheme."""
 PATH_KEY = re.compile(r"\.(path|root|data|source|members|non_members|suspects|population)$")
@@ -50,6 +51,9 @@ def load(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
 
 def extended(table: dict[str, Any], folder: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     """`table` over the recipes in its `extends`, the later over the earlier."""
+    if isinstance(version := table.get("format"), int) and version > FORMAT:  # Before its keys could mislead.
+        recipe = children[-1] if children else "the recipe"
+        raise InputError(f"{recipe} has format {version}, from a newer scanner. Upgrade to read it.")
     entry, whole = table.pop("extends", []), dict[str, Any]()
     for name in entry if isinstance(entry, list) else [entry]:
         if not isinstance(name, str | Path):
