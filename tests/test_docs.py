@@ -1,84 +1,189 @@
-"""The docs' examples, run as they stand."""
+"""Every command and block of Python in the docs is run here, but for those on the two lists below.
 
+A new example needs no new test. If it reads files, `walks.py` must make them.
+"""
+
+import configparser
 import dataclasses
 import importlib
 import re
+import shlex
 import sys
-from pathlib import Path
 from typing import get_protocol_members, is_protocol
 
-import numpy as np
+import click
 import pytest
-import yaml
 
 import scanner
-from models import digit_groups
-from pages import ROOT, commands, examples, named_file
+from pages import PAGES, ROOT, Example, blocks, collect, named_file
 from scanner import capabilities, defenses, testing
-from sensors import case, readings, serving
+from scanner.cli import root
+from walks import WALKS
+
+CANNOT_RUN = {
+    r"(python benchmarks/)?\w+\.py( .*)?": "a benchmark takes minutes to hours, on data that is not in the repository",
+    r"(python -m )?pip install (\.|'\.[\w/]*\[\w+\]')": "it downloads the libraries",
+    r"scripts/(demo|test)|source \.venv/bin/activate": "they make or enter .venv, and one runs this suite",
+}
+RUN_ELSEWHERE = {
+    "test_installed.py": ["scanner demo"],
+    "plugins/cap/test_probe.py": ["scanner demo cap"],
+    "contrib/text/test_text_docs.py": ["scanner demo text"],
+    "contrib/test_ray.py": ["scanner scan study.toml --set executor.kind=ray --set executor.address=auto"],
+    "contrib/test_dp.py": ["scanner scan recipe.toml", "scanner train recipe.toml --out private.safetensors"],
+    "plugins/test_saved_tables.py": ["scanner scan --target model.skops --members adult.data --non-members adult.test"],
+    "plugins/prompt_studies/test_recipes.py": [
+        "scanner scan prompt-figure-11-small --set data.root=datasets --out other-data",
+        "scanner drops other-data",
+    ],
+}
+"""Beside what they need, which is slow to set up twice."""
+IN_A_NEW_ENVIRONMENT = "tutorial.md"
+"""`test_installed.py` runs every block of this page."""
+
+EXAMPLES = {name: list(collect(path.read_text())) for name, path in PAGES.items()}
+COMMANDS = [one for examples in EXAMPLES.values() for one in examples if not one.is_python]
+OUTCOMES = dict.fromkeys(("scan", "defend", "report"), (0, 1, 3))
+"""These codes depend on the reader's own model."""
+
+
+def parts(example):
+    """The command that it calls, and its other words, less any `> file`."""
+    _, *words = shlex.split(example.text)
+    name = next(word for word in words if not word.startswith("-"))
+    words.remove(name)
+    command = root.get_command(click.Context(root), name)
+    assert command, f"There is no such command: {example.text}"
+    return command, words[: words.index(">")] if ">" in words else words
+
+
+def is_mention(example):
+    """Prose that names a command, as in `scanner defend` or `scanner describe NAME`, gives nothing to run."""
+    if not (example.is_inline and example.text.startswith("scanner ")):
+        return False
+    command, words = parts(example)
+    needs_input = command.name == "scan" or any(parameter.required for parameter in command.params)
+    return bool(re.search(r"\b[A-Z]{3,}\b| \[", example.text)) or (needs_input and all(w[0] == "-" for w in words))
+
+
+def to_run(page):
+    return [
+        one
+        for one in EXAMPLES[page]
+        if (page != IN_A_NEW_ENVIRONMENT or one.is_inline)
+        and not is_mention(one)
+        and not any(re.fullmatch(pattern, one.text) for pattern in CANNOT_RUN)
+        and not any(one.text in texts for texts in RUN_ELSEWHERE.values())
+    ]
 
 
 @pytest.fixture
-def demo_like_folder():
-    groups = digit_groups(40, 40, 80, images=True)
-    for name, (images, labels) in zip(("members", "non_members", "population"), groups, strict=True):
-        np.savez(f"{name}.npz", images=images, labels=labels)
-    target = '[target]\nkind = "visual-prompt"\nimage_size = 32\nprompt_size = 4\ntraining.epochs = 1\n'
-    data = '[data]\nmembers = "members.npz"\nnon_members = "non_members.npz"\n'
-    Path("recipe.toml").write_text(target + data + '[[probes]]\nkind = "membership.loss"\n')
+def modules(register, monkeypatch, tmp_path):
+    """The names of a page's own modules, which can be imported during the test and not after it."""
+    monkeypatch.syspath_prepend(tmp_path)
+    yield (names := [])
+    for name in names:
+        sys.modules.pop(name, None)
 
 
-def test_the_python_example_and_the_full_recipe(demo_like_folder):
-    exec(examples("scanning.md", "python")[0], {})
-    assert Path("short-run/report.html").exists()
-    Path("my-prompt.safetensors").rename("prompt.safetensors")
-    Path("full.toml").write_text(examples("scanning.md", "toml")[0])
-    (result,) = scanner.scan("full.toml").results
-    assert (len(result.findings), len(result.gate.limits)) == (4, 2)
-
-
-def save_toy_groups(each, training=0):
-    """Returns that many records, of which the members are the first."""
-    pool = testing.toy_records(2 * each + training)
-    for name, records in {"non_members": pool[:each], "members": pool[each : 2 * each]}.items():
-        np.savez(f"{name}.npz", inputs=records.inputs, labels=records.y)
-    return pool[each : each + training]
-
-
-def run_commands(page, cli):
-    for (program, *arguments), code in commands("".join(examples(page, "sh"))):
-        done = cli(*arguments)
-        assert (program, done.exit_code) == ("scanner", code), done.output
-
-
-@pytest.fixture
-def example_plugins(register, monkeypatch, tmp_path):
-    files = dict(map(named_file, examples("plugins.md", "python") + examples("plugins.md", "toml")))
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]])
+def test_every_example_runs(page, cli, modules):
+    files = dict(named_file(text) for _, text in blocks(page) if re.match(r"# [\w-]+\.(py|toml)\n", text))
     for path, text in files.items():
         path.write_text(text)
-    monkeypatch.syspath_prepend(tmp_path)
-    modules = [path.stem for path in files if path.suffix == ".py"]
-    for name in modules:
-        scanner.plugins().add(importlib.import_module(name), "the docs")
-    yield
-    for name in modules:
-        del sys.modules[name]
+    left = to_run(page)
+
+    def follow(added=None, /, **names):
+        """`added` maps the start of a command to options that shorten it. `names` are the reader's own variables."""
+        results = []
+        while left:
+            example = left.pop(0)
+            if not example.is_python:
+                results.append(call(example, added or {}))
+            elif (path := named_file(example.text)[0]) in files:
+                modules.append(path.stem)
+                scanner.plugins().add(importlib.import_module(path.stem), "the docs")
+            else:
+                exec(example.text, names)
+                results.append(names.get("report"))
+        return results
+
+    def call(example, added):
+        assert example.text.startswith("scanner "), f"No test runs this: {example.text}"
+        command, words = parts(example)
+        more = [options for start, options in added.items() if example.text.startswith(f"scanner {start}")]
+        done = cli(command.name, *words, *shlex.split(" ".join(more)))
+        usual = (0,) if "--dry-run" in words else OUTCOMES.get(command.name, (0,))
+        assert done.exit_code in (usual if example.exits is None else (example.exits,)), (example.text, done.output)
+        assert not isinstance(done.exception, Exception), done.exception  # Which the runner reports as code 1.
+        return done
+
+    WALKS.get(page, lambda follow: follow())(follow)
+    assert left == []
 
 
-def test_the_example_probe_and_defence_conform(example_plugins):
-    testing.check_probe("membership.margin")
-    testing.check_defense("laplace-noise")
+@pytest.mark.parametrize("text", sorted({one.text for one in COMMANDS if one.text.startswith("scanner ")}))
+def test_a_command_has_the_options_that_the_docs_give_it(text):
+    command, _ = parts(Example(text))
+    known = {option for parameter in (*root.params, *command.params) for option in parameter.opts}
+    assert set(re.findall(r"(?<=[ \[])--[\w-]+", text)) <= known
 
 
-def test_the_example_recipes_and_executor(example_plugins, cli, monkeypatch):
-    save_toy_groups(150)
-    run_commands("plugins.md", cli)
-    counts, module = [], sys.modules["in_turn"]
-    execute = module.execute
-    monkeypatch.setattr(module, "execute", lambda work, options: counts.append(work.count) or execute(work, options))
-    report = scanner.scan("audit.toml", probes=["membership.metric"], settings={"executor": "in-turn"})
-    assert (report.verdict, report.recipe["target"]) == ("leak", {"kind": "toy", "epochs": 300})
-    assert sum(counts) > 0
+def test_the_commands_that_cannot_run_name_real_scripts_and_extras():
+    (setup := configparser.ConfigParser()).read(ROOT / "setup.cfg")
+    texts = [one.text for one in COMMANDS if any(re.fullmatch(pattern, one.text) for pattern in CANNOT_RUN)]
+    text = "\n".join(texts)
+    assert set(re.findall(r"pip install .*\[(\w+)\]", text)) <= set(setup["options.extras_require"])
+    paths = re.findall(r"(?m)^scripts/\w+|benchmarks/\S+", re.sub(r"(?m)^(?=\w+\.py)", "benchmarks/", text))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_nothing_on_the_lists_is_out_of_date():
+    texts = {one.text for one in COMMANDS}
+    assert [pattern for pattern in CANNOT_RUN if not any(re.fullmatch(pattern, text) for text in texts)] == []
+    for file, listed in RUN_ELSEWHERE.items():
+        assert set(listed) <= texts
+        assert (ROOT / "tests" / file).exists()
+    assert set(WALKS) <= {page for page in PAGES if to_run(page)}
+
+
+def test_a_command_is_collected_wherever_it_is_written():
+    markdown = (
+        "Run `scanner\nlist`, and not `scanner.scan` or `python = 'a:b'`.\n"
+        "```sh\n# A comment.\nscanner a \\\n  --b   # exits 3\ncurl c\n```\n"
+        "- In a list:\n  ```python\n  print(1)\n  ```\n"
+        "```yaml\n  - run: scanner d\n```\n```\n$ scanner e\n```\n\n    scanner f\n"
+    )
+    assert list(collect(markdown)) == [
+        Example("scanner list", is_inline=True),
+        Example("scanner a --b", exits=3),
+        Example("curl c"),
+        Example("print(1)\n", is_python=True),
+        *(Example(f"scanner {name}") for name in "def"),
+    ]
+    with pytest.raises(ValueError, match="bash"):
+        list(collect("```bash\nscanner list\n```\n"))
+
+
+def test_links_lead_to_files_and_headings():
+    def anchors(path):
+        headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    links = [
+        (path.parent / file if file else path, anchor)
+        for path in PAGES.values()
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text())
+    ]
+    assert [
+        (path, anchor) for path, anchor in links if not path.exists() or (anchor and anchor not in anchors(path))
+    ] == []
+
+
+def test_the_readme_lists_every_page_and_the_reference_every_command():
+    assert [name for name in PAGES if f"(docs/{name})" not in PAGES["README.md"].read_text()] == ["README.md"]
+    named = {parts(one)[0].name for one in EXAMPLES["scanning.md"] if one.text.startswith("scanner ")}
+    assert named == set(root.list_commands(click.Context(root)))
 
 
 def test_the_reference_leaves_out_no_hook_capability_or_field():
@@ -94,54 +199,3 @@ def test_the_reference_leaves_out_no_hook_capability_or_field():
 def test_the_catalogue_is_up_to_date(cli):
     is_current = cli("catalogue").stdout == (ROOT / "docs/catalogue.md").read_text()
     assert is_current, "A spec has changed. With no other plugin installed, run: scanner catalogue > docs/catalogue.md"
-
-
-def test_the_gate_passes_a_sound_model_and_stops_one_that_leaks(cli):
-    path, recipe = named_file(*examples("ci.md", "toml"))
-    path.write_text(recipe)
-    steps = yaml.safe_load(*examples("ci.md", "yaml"))["jobs"]["privacy"]["steps"]
-    (scan,) = (step["run"] for step in steps if step.get("run", "").startswith("scanner "))
-    testing.fitted(testing.ToyClassifier(), save_toy_groups(600, training=3000)).save("model.npz")
-    run_commands("ci.md", cli)
-
-    save_toy_groups(150)
-    assert cli("train", path, "--out", "model.npz", "--overwrite").exit_code == 0
-    assert cli(*scan.split()[1:], "--overwrite").exit_code == 1
-
-
-def test_the_forest_example(capsys):
-    exec(examples("classifiers.md", "python")[0], {})
-    assert capsys.readouterr().out.startswith("LEAK")
-
-
-def test_links_lead_to_files():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    links = [page.parent / link for page in pages for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
-    assert len(links) > 10
-    assert [link for link in links if not link.exists()] == []
-
-
-def test_the_study(cli):
-    readings(2400).to_csv("series.csv", index=False)
-    Path("study.toml").write_text(examples("scanning.md", "toml")[1])
-    assert cli("scan", "study.toml").exit_code == 0
-    assert Path("scanner-run/report.html").read_text().count("data.split.innocent = ") == 4 + 8
-
-
-def test_the_endpoints_table_and_the_distance(monkeypatch):
-    def respond(body, number):
-        return {"predictions": [{"values": values} for values in case()[1].ask(body["instances"]).tolist()]}
-
-    monkeypatch.setenv("VENDOR_TOKEN", "secret")
-    Path("recipe.toml").write_text(examples("generators.md", "toml")[0] + examples("cap.md", "toml")[0])
-    data = {
-        "data.window": 12,
-        "data.key_length": 6,
-        "data.offset": 0,
-        "probes.cap.references": 0,
-        "probes.cap.rounds": 1,
-    }
-    with serving(respond) as server:
-        report = scanner.scan("recipe.toml", target=server.url, suspects=readings(240), settings=data)
-    assert report.results[0].shortlist.kind == "leads"
-    assert server.seen[0]["headers"]["Authorization"] == "Bearer secret"
