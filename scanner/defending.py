@@ -51,7 +51,7 @@ class Defense:
 
     def check(self, target: object) -> None:
         if lacks := lacking(target, self.needs):
-            raise InputError(f'"{self.spec.name}" {lacks}')
+            raise InputError(f'"{self.spec.name}" {lacks} Set defense.kind to another in `scanner list defenses`.')
 
     def choose(self, pool: Records, rows: IntArray, seed: int | None) -> IntArray:
         if not isinstance(self.acts, ChangesRecords):

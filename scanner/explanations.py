@@ -59,7 +59,8 @@ def _leak(case: Case) -> Words | None:
         summary += "an attacker can pick out some of them, though not most."
     advice = [
         "Treat the target as revealing who or what was in its training data. If that is sensitive, do not release it.",
-        "Train on more records or for fewer epochs, which usually leaks less, or let `scanner defend` find a defence.",
+        "Train on more records, or let it fit them less closely, which usually leaks less."
+        + " Or let `scanner defend` look for noise that hides them." * case.log.is_released,
     ]
     return summary, reasons, advice
 

@@ -26,7 +26,10 @@ class Candidates:
     @classmethod
     def of(cls, entry: Any, folder: Path, *, from_scratch: bool) -> Self:
         if entry is None:
-            raise InputError("there is none. Add a [target] table, or pass --target.")
+            raise InputError(
+                "there is none. Pass --target, or add a [target] table. For a kind that needs no model, "
+                "such as saved predictions, set target.kind to its name in `scanner list targets`."
+            )
         if isinstance(entry, list | int | float):
             raise InputError("it should be one table, written [target].")
         specs = plugins().all(TargetSpec)

@@ -61,6 +61,10 @@ class Log(BaseModel):
     """How many the run has, each with observations of its own."""
     cuts: int = 1
     """How many ways to cut a series were tried."""
+    reversed_at_an_offset: bool = False
+    """Whether the non-members look like training data at one of them."""
+    is_released: bool = False
+    """Whether the target has parameters that a defence could add noise to."""
     slices: dict[str, list[str]] = {}
     """On disk: the values of each attribute by which the records are sliced."""
     checks: list[Check] = []

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 
-from .capabilities import Documented, Loss, Remote
+from .capabilities import Documented, Loss, Released, Remote
 from .checking import run_checks
 from .groups import Membership
 from .observations import Log, Observations
@@ -58,6 +58,7 @@ def _new_log(plan: Plan) -> Log:
         inputs=audit.inputs,
         versions=_versions(),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
+        is_released=isinstance(plan.target, Released),
         has_units=audit.records.units is not None,
         notes=[*audit.notes, *plugins().warnings],
         skipped=plan.skipped,
@@ -76,8 +77,7 @@ def _at_best_cut(plan: Plan, target: object, log: Log) -> Plan:
     cut = find_cut(plan.audit, target)
     log.cuts = cut.tried
     log.notes.append(cut.note)
-    if cut.reversed_p_value <= plan.recipe.alpha:
-        log.doubts.append("At one offset the non-members look like training data. The groups may be swapped.")
+    log.reversed_at_an_offset = cut.reversed_p_value <= plan.recipe.alpha
     return plan.moved(plan.audit.with_groups(cut.groups, plan.recipe.seed))
 
 

@@ -82,7 +82,7 @@ def _result(observations: Observations) -> Result:
         properties=[properties.finding(trial, _tried(observations)) for trial in log.trials],
         target_metrics=target_metrics,
         undefended_metrics=before.metrics or target_metrics,
-        reversed=measurable and _is_reversed(observations, recipe.alpha),
+        reversed=measurable and _is_reversed(observations, findings, recipe.alpha),
         misled=any(properties.is_misled(trial, recipe.alpha / len(log.trials)) for trial in log.trials),
         errors=list(dict.fromkeys(errors)),
         records=min(int(side.sum()) for side in sides),
@@ -184,12 +184,17 @@ def _joined(scores: Scores, more: Scores) -> Scores:
     return Scores(metrics, more.plots | scores.plots, more.facts | scores.facts, scores.remarks + more.remarks)
 
 
-def _is_reversed(observations: Observations, alpha: float) -> bool:
-    """Whether the non-members are the ones that look like training data."""
+def _is_reversed(observations: Observations, findings: list[Finding], alpha: float) -> bool:
+    """Whether the non-members are the ones that look like training data.
+
+    A leak explains that by itself: in a series, the members' dip at one offset lifts them at all the others.
+    """
+    if any(finding.p_value <= alpha for finding in findings if finding.group == observations.membership.tested.key):
+        return False
     rows, truth = observations.membership.against_non_members(observations.membership.tested)
     swapped = Truth(~truth.positive, truth.units)
     p_values = [ranking_p_value(evidence.scores[rows], swapped) for evidence in observations.evidence]
-    return bool(p_values) and min(p_values) * len(p_values) <= alpha
+    return observations.log.reversed_at_an_offset or (bool(p_values) and min(p_values) * len(p_values) <= alpha)
 
 
 def _exit_code(results: Sequence[Result], *, is_sweep: bool) -> ExitCode:

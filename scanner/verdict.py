@@ -95,7 +95,7 @@ def _blind_spots(case: Case) -> list[Obstacle]:
         spots.append(Obstacle("no probe could run", "No probe could run on this target.", way_out))
     spots += _misconfiguration(case)
     spots += [Obstacle("the attacks could not work as they should", doubt) for doubt in dict.fromkeys(case.log.doubts)]
-    if case.reversed and not case.significant(case.findings):
+    if case.reversed:
         cause = f"The non-members look more like training data than the {case.group} do."
         way_out = "Make sure that the two groups are not swapped, and that the target never saw the non-members."
         spots.append(Obstacle("the groups look swapped", cause, way_out))

@@ -128,7 +128,12 @@ def test_a_group_with_more_gaps_is_not_taken_for_training_data():
 def test_swapped_groups_are_noticed_at_any_offset(published):
     model = vendor(*windows(pd.read_csv("kept/withheld.csv"), offset=3))
     report = loss_scan(model, recipe="kept/recipe.toml")
-    assert (report.verdict, "swapped" in " ".join(report.results[0].reasons)) == ("inconclusive", True)
+    assert (report.verdict, "swapped" in report.summary) == ("inconclusive", True)
+
+
+def test_a_dip_at_the_vendors_offset_is_not_taken_for_swapped_groups_at_the_others(published):
+    (result,) = loss_scan(vendor(*windows(published, offset=3)), recipe="kept/recipe.toml").results
+    assert (result.verdict, result.trustworthy) == ("leak", True)
 
 
 def test_an_offset_counts_from_the_start_of_each_machine(cli):
