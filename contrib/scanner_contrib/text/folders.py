@@ -111,7 +111,9 @@ def _open(
         if missing := sorted(loading["missing_keys"]):  # transformers would fill them with random numbers.
             raise InputError(f"{name} lacks weights of a causal language model: {abridge(missing, 3)}.")
         for adapter in folders[1:]:
-            module = peft.PeftModel.from_pretrained(module, adapter, torch_device="cpu").merge_and_unload()
+            # PEFT would only warn of weights that it cannot place, and the scan would clear the bare base model.
+            adapted = peft.PeftModel.from_pretrained(module, adapter, torch_device="cpu", strict_adapter_check="error")
+            module = adapted.merge_and_unload()
     network = Network(name, module.to(hardware.device).eval().requires_grad_(False), tokenizer, hardware)
     _check(network)
     return network

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import peft
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from scipy import stats
@@ -108,6 +109,16 @@ def test_a_lora_adapter_is_merged_and_its_base_is_the_reference():
     assert target.loss(SOME)[0] == pytest.approx(loss_by_transformers(model, SOME.inputs[0], tiny_gpt()), rel=1e-5)
     assert target.reference.loss(SOME) == pytest.approx(load("language-model", SOME, path=tiny_gpt()).loss(SOME))
     assert target.loss(SOME) != pytest.approx(target.reference.loss(SOME))
+
+
+@pytest.mark.parametrize("prefixes", [["_orig_mod."], []], ids=["compiled", "empty"])
+def test_an_adapter_whose_weights_do_not_load_is_not_scanned_as_its_base(prefixes):
+    config = peft.LoraConfig(task_type="CAUSAL_LM", fan_in_fan_out=True)
+    peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(tiny_gpt()), config).save_pretrained("lora")
+    weights = safetensors.torch.load_file(file := "lora/adapter_model.safetensors")
+    safetensors.torch.save_file({p + name: value.clone() for p in prefixes for name, value in weights.items()}, file)
+    with pytest.raises(scanner.InputError, match="missing adapter keys"):
+        load("language-model", SOME, path="lora")
 
 
 def test_a_model_that_changes_under_its_name_is_read_again(leaky):
