@@ -35,7 +35,7 @@ def probe(context: ProbeContext, options: CapOptions) -> Evidence:
     decoder: Decoder = context.target.decoder
     network, count = decoder.network, len(context.records)
     pairs = [split(tokens[: decoder.room], options) for tokens in network.encode(context.records.inputs.tolist())]
-    usable = [n for n, (_, goal) in enumerate(pairs) if len(goal) >= SHORTEST_GOAL]
+    usable = [n for n, (prompt, goal) in enumerate(pairs) if prompt and len(goal) >= SHORTEST_GOAL]
     if not usable:
         raise InputError(f"probes.cap.text: no passage has {SHORTEST_GOAL} tokens to give back. Leave the probe out.")
     attempts = dict(zip(usable, attempted(decoder, [pairs[n] for n in usable]), strict=True))

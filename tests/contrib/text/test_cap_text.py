@@ -47,6 +47,14 @@ def test_the_search_finds_prompts_where_the_opening_is_not_the_one_that_was_lear
     assert after >= before + 3
 
 
+def test_a_passage_too_short_for_a_prompt_of_one_token_is_not_searched(by_heart):
+    probes = [{"kind": "cap.text", "searches": 1, "compression": 16}]
+    with pytest.raises(scanner.InputError, match="no passage"):
+        scanner.scan(
+            target=by_heart, suspects=texts(8, 1, length=16), non_members=texts(8, 2, length=16), probes=probes
+        )
+
+
 @pytest.mark.parametrize(("size", "prompt", "goal"), [(300, 16, 64), (80, 16, 64), (24, 4, 20), (4, 0, 4)])
 def test_the_prompt_is_at_most_a_quarter_of_the_goal(size, prompt, goal):
     assert tuple(map(len, cap.split(list(range(size)), CapOptions(searches=0)))) == (prompt, goal)
