@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import scanner
-from scanner_plugins.splits import ClusteredOptions, SampleOptions, SplitOptions, sample, thirds
+from scanner_plugins.splits import ClusteredOptions, ColumnOptions, SampleOptions, SplitOptions, sample, thirds
 
 
 def test_the_twin_has_the_same_groups_and_never_trains_on_the_members():
@@ -19,6 +19,24 @@ def test_clustering_finds_three_clouds():
     values = 10 * np.eye(3)[clouds] + np.random.default_rng(1).normal(size=(300, 3))
     parts = thirds.by_clusters(scanner.Records(values, modality="values"), ClusteredOptions(), 0)
     assert sorted(tuple(set(clouds[parts[name]])) for name in thirds.PARTS) == [(0,), (1,), (2,)]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        scanner.Records(np.array(["word"] * 30, dtype=object), modality="text"),
+        scanner.Records(np.full((30, 2), np.nan)),
+    ],
+)
+def test_clustering_refuses_text_and_empty_cells(records):
+    with pytest.raises(scanner.InputError, match="clustering"):
+        thirds.by_clusters(records, ClusteredOptions(), 0)
+
+
+def test_a_column_of_parts_is_read_in_any_letter_case():
+    parts = np.array(["Training", " population", "NON_MEMBERS"] * 4)
+    groups = thirds.by_column(scanner.Records(np.zeros((12, 1)), attributes={"Part": parts}), ColumnOptions(), 0)
+    assert [groups[name][0] for name in thirds.PARTS] == [0, 1, 2]
 
 
 def test_the_synthetic_set_has_the_papers_shape_means_and_variance():

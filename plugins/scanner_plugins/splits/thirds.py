@@ -4,6 +4,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from scanner import InputError, IntArray, Records, suggest
+from scanner.toolkit.tables import find_column
 
 from . import ClusteredOptions, ColumnOptions, SplitOptions
 
@@ -21,10 +22,13 @@ def at_random(records: Records, options: SplitOptions, seed: int) -> dict[str, I
 
 def by_clusters(records: Records, options: ClusteredOptions, seed: int) -> dict[str, IntArray]:
     """Runs of whole clusters along the dendrogram. Each cut is the deepest that leaves 30% to 35% in its part."""
-    if records.modality == "images" or records.units is not None or not 20 <= len(records) <= MOST_CLUSTERED:
+    if records.modality in ("images", "text") or records.units is not None or not 20 <= len(records) <= MOST_CLUSTERED:
         raise InputError(f"clustering takes 20 to {MOST_CLUSTERED:,} records of numbers, with no data.unit.")
-    scaled = [_min_max(array) for array in (records.keys, records.inputs) if array is not None]
-    tree = hierarchy.linkage(np.hstack([array.reshape(len(records), -1) for array in scaled]), options.linkage)
+    arrays = [array for array in (records.keys, records.inputs) if array is not None]
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise InputError('clustering needs a number in every cell. Fill the empty ones, or set kind = "random".')
+    points = np.hstack([_min_max(array).reshape(len(records), -1) for array in arrays])
+    tree = hierarchy.linkage(points, options.linkage)
     leaves = hierarchy.leaves_list(tree)
     # The height at which each leaf is first joined to the one before it.
     first = np.append(np.argsort(leaves), np.zeros(len(tree), dtype=int))
@@ -40,9 +44,8 @@ def by_clusters(records: Records, options: ClusteredOptions, seed: int) -> dict[
 
 
 def by_column(records: Records, options: ColumnOptions, seed: int) -> dict[str, IntArray]:
-    if options.column not in records.attributes:
-        raise InputError(f'there is no column "{options.column}". {suggest(options.column, records.attributes)}')
-    names = records.attributes[options.column].astype(str)
+    cells = records.attributes[find_column(records.attributes, options.column)]
+    names = np.strings.lower(np.strings.strip(cells.astype(str)))
     if others := set(names.tolist()) - set(PARTS):
         raise InputError(f'column "{options.column}" holds "{min(others)}". {suggest(min(others), PARTS)}')
     return _groups(records, (names[:, None] == PARTS).argmax(axis=1), options, seed)
