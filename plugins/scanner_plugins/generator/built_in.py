@@ -31,6 +31,7 @@ SECONDS_BETWEEN_SAVES = 10
 SECONDS_PER_STEP = 1e-3
 MOST_QUICK_STEPS = 10_000
 HELD_FOR_STOPPING = 0.15
+STEPS_IN_A_SCALE = 32
 
 
 class BuiltIn(Generator):
@@ -88,11 +89,14 @@ class BuiltIn(Generator):
 
     @property
     def released(self) -> Arrays:
-        """The weights. The columns' scales are not learnt, and noise would ruin them."""
+        """The weights. Noise would ruin the columns' scales."""
         return {name: value for name, value in (self._parameters or {}).items() if name in self._weights}
 
     def with_released(self, values: Arrays) -> Self:
-        return self.with_parameters((self._parameters or {}) | {k: v.astype(np.float32) for k, v in values.items()})
+        parameters = self._parameters or {}
+        if not all(np.array_equal(value, parameters[name]) for name, value in values.items()):
+            parameters = parameters | _coarse_scales(parameters)
+        return self.with_parameters(parameters | {name: value.astype(np.float32) for name, value in values.items()})
 
     def save(self, path: Path) -> None:
         if self._parameters is None:
@@ -151,3 +155,12 @@ class BuiltIn(Generator):
                 saved_at = time.monotonic()
         fitting.finish()
         return arrays_of(network)
+
+
+def _coarse_scales(parameters: Arrays) -> Arrays:
+    """No noise covers them, and they are exact figures of the training records: a column's minimum is a reading."""
+    coarse = {}
+    for side in ("input", "output"):
+        step = 2 ** np.floor(np.log2(parameters[f"{side}_scale"])) / STEPS_IN_A_SCALE
+        coarse |= {name: np.round(parameters[name] / step) * step for name in (f"{side}_shift", f"{side}_scale")}
+    return coarse

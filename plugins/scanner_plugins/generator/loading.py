@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+import torch
 
 import scanner
 from scanner import InputError, TargetContext
@@ -15,6 +16,7 @@ from scanner.toolkit.checkpoints import is_safetensors
 from scanner.toolkit.hardware import Hardware
 from scanner.toolkit.likely_keys import likely_keys
 from scanner.toolkit.network_options import NetworkOptions
+from scanner.toolkit.networks import Network
 from scanner.toolkit.sources import Source
 from scanner.toolkit.sources.opening import open_source
 
@@ -22,6 +24,8 @@ from . import GeneratorOptions
 from .built_in import FORMAT, METADATA_KEY, BuiltIn
 from .model import Generator
 from .task import Shape, Task, same_layout
+
+STRUCTURE = ("architecture", "width", "layers", "heads")
 
 
 class Foreign(Generator):
@@ -124,8 +128,12 @@ def _saved(path: Path, context: TargetContext, options: GeneratorOptions) -> Bui
                 f"{task.key_shape} and {task.value_shape}. Check data.window, data.key_length and data.columns."
             )
         network, parameters = NetworkOptions.parse(saved["network"]), safetensors.numpy.load_file(path)
-        width, layers = network.size
-        if sum(map(np.size, parameters.values())) < width**2 * (layers - 1):  # Before it is given that much memory.
+        for key in STRUCTURE:
+            if key in options.model_fields_set and (given := getattr(options, key)) != (own := getattr(network, key)):
+                raise InputError(f"{key} is {given!r}, and in {path} it is {own!r}. Leave the key out.")
+        with torch.device("meta"):  # Before it is given that much memory.
+            needed = sum(weights.numel() for weights in Network(network, *shapes).parameters())
+        if sum(map(np.size, parameters.values())) < needed:
             raise ValueError("its weights are fewer than its settings need")
         generator = BuiltIn(network, task, Hardware.find(options.device), parameters)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:

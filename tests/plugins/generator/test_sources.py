@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from sklearn.linear_model import Ridge
 
@@ -12,6 +13,7 @@ from scanner import InputError
 from sensors import answering, case, serving
 
 LOSS = {"probes": ["membership.loss"]}
+SIDES = ("input", "output")
 
 
 def losses(target, **arguments):
@@ -111,3 +113,29 @@ def test_a_built_in_learns_and_is_saved_and_opened(network):
     report = scanner.scan(target={"kind": "generator", "path": "model.safetensors"}, **case()[0], **LOSS)
     assert report.results[0].utility.value > 0.3
     assert report.results[0].records.scores == pytest.approx(losses(trained), abs=0.3)
+
+
+def tiny_transformer():
+    target = {"kind": "generator", "architecture": "transformer", "width": 16, "layers": 1, "training": {"epochs": 1}}
+    return scanner.train({"target": target, "data": {"members": case()[0]["suspects"]}})
+
+
+def test_a_file_with_noisy_weights_holds_no_exact_reading_and_answers_much_as_before():
+    clean, (keys, values) = tiny_transformer(), case()[0]["suspects"]
+    noisy = clean.with_released({name: weights + 1e-6 for name, weights in clean.released.items()})
+    readings, exposed = np.concatenate([keys, values]).astype(np.float32), []
+    for model in (clean, noisy):
+        model.save(path := Path("model.safetensors"))
+        exposed.append(sum(np.isin(safetensors.numpy.load_file(path)[f"{s}_shift"], readings).sum() for s in SIDES))
+    assert exposed == [6, 0]
+    assert (np.abs(noisy.generate(keys) - clean.generate(keys)) / values.std(axis=(0, 1))).max() < 0.2
+
+
+def test_a_saved_network_that_is_not_the_recipes_or_is_smaller_than_it_says_is_refused():
+    tiny_transformer().save(path := Path("model.safetensors"))
+    target = {"kind": "generator", "path": str(path)}
+    with pytest.raises(InputError, match=r"architecture is 'quick', and in .* it is 'transformer'"):
+        losses(target | {"architecture": "quick"})
+    path.write_bytes(path.read_bytes().replace(rb"width\": 16", rb"width\": 96"))
+    with pytest.raises(InputError, match="weights are fewer"):
+        losses(target)
