@@ -1,3 +1,4 @@
+import errno
 import json
 from pathlib import Path
 
@@ -153,3 +154,23 @@ def test_a_file_that_a_scan_would_refuse_is_refused_before_it_is_sealed(cli):
     frame.to_csv("series.csv", index=False)
     done = cli("holdback", "series.csv", "--window", 10, "--out", "kept")
     assert (done.exit_code, '"ERR" in row 502' in done.output, list(Path().glob("kept/*"))) == (2, True, [])
+
+
+def test_a_full_disk_is_named_and_leaves_no_part_of_a_folder_behind(cli, monkeypatch):
+    def full(source, destination):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("essays").mkdir()
+    for number in range(10):
+        Path(f"essays/{number}.txt").write_text(f"Essay {number}.")
+    monkeypatch.setattr("shutil.copyfile", full)
+    done = cli("holdback", "essays", "--out", "kept")
+    assert ("the disk is full" in done.output, list(Path("kept").iterdir())) == (True, [])
+
+
+def test_a_series_is_not_quietly_divided_in_another_way_than_was_meant(cli, caplog):
+    readings(200).assign(machine=np.arange(200) // 20).to_csv("series.csv", index=False)
+    for options in (["--block", 4], ["--time", "time"], ["--window", 2, "--block", 4, "--unit", "machine"]):
+        assert cli("holdback", "series.csv", *options, "--out", "kept").exit_code == 2
+    assert cli("holdback", "series.csv", "--out", "kept").exit_code == 0
+    assert "For a series, give --window" in caplog.text

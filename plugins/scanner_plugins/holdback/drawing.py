@@ -1,5 +1,6 @@
 """Which rows are withheld."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ FEWEST_UNITS = 4
 WINDOWS_IN_A_BLOCK = (4, 8)
 ENOUGH_BLOCKS = 200
 
+log = logging.getLogger("scanner")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -23,12 +26,18 @@ class Layout:
     settings: dict[str, Any]
     """The keys of `[data]` that make a scan read the same units."""
 
+    def count(self, rows: BoolArray | slice = slice(None)) -> int:
+        """Of the units that these rows are in."""
+        return int((np.unique(self.units[rows]) >= 0).sum())
+
 
 def layout_of(frame: pd.DataFrame, window: int | None, block: int | None, unit: str | None, time: TimeOption) -> Layout:
     unit = unit and find_column(frame.columns, unit)
-    times = time_columns(frame, time) if window else []
+    times = time_columns(frame, time)
     settings: dict[str, Any] = {"unit": unit} if unit else {}
     if not window:
+        if times and not unit:  # Once that part is published, it is too late to withhold whole windows.
+            log.warning('Single rows are withheld, though "%s" holds times. For a series, give --window.', times[0])
         units = unit_codes(frame, unit) if unit else np.arange(len(frame))
         return Layout(units, f'values of "{unit}"' if unit else "records", settings)
     # All decided on the whole file, as its two parts might each suggest something else.
@@ -50,8 +59,7 @@ def layout_of(frame: pd.DataFrame, window: int | None, block: int | None, unit: 
 
 def draw(layout: Layout, share: float, seed: int | None) -> BoolArray:
     """Without a seed the draw comes from the operating system, so that nobody can have chosen it."""
-    count = int(layout.units.max(initial=-1)) + 1
-    if count < FEWEST_UNITS:
+    if (count := layout.count()) < FEWEST_UNITS:
         raise InputError(f"it is too short to divide: it makes {count} {layout.name}, and proof takes dozens.")
     chosen = np.random.default_rng(seed).choice(count, int(np.clip(round(share * count), 1, count - 1)), replace=False)
     return np.isin(layout.units, chosen)

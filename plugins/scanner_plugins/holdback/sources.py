@@ -90,9 +90,6 @@ def _copy_lines(path: Path, destination: Path, *, without: set[int]) -> None:
 
 def _copy_files(folder: Path, destination: Path, names: list[str]) -> None:
     """Only the documents: another file, such as a PDF, might hold one that is withheld."""
-    is_private = not destination.stat().st_mode & 0o077
-    destination.unlink()  # The empty file that held the name.
-    destination.mkdir(0o700 if is_private else 0o777)
     for name in names:
         (destination / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(folder / name, destination / name)
