@@ -15,14 +15,16 @@ from .goal import Goal, Reply, log_distance, squared
 from .options import FIRST_QUERIES, CapOptions
 from .search import Search
 
+STRONGEST_FIRST = ("true_key", "calibrated", "refined", "generated")
+
 
 def probe(context: ProbeContext, options: CapOptions) -> Iterator[Evidence]:
-    """The variants come strongest first, and the first carries the replicas."""
+    """The first variant carries the replicas."""
     records, target = context.records, context.target
     spec, settings = scanner.plugins().configured(scanner.DistanceSpec, options.distance)
     goal = Goal(records, spec.load()(records, settings), Hardware.find(options.device).device)
     search, replies = Search(context, options, goal), {}
-    if options.true_keys and (keys := records.keys) is not None:
+    if (keys := records.keys if options.true_keys else None) is not None:
         replies["true_key"] = goal.ask(target, keys)
     affordable = search.affordable_queries()
     if affordable >= FIRST_QUERIES:
@@ -44,19 +46,16 @@ def probe(context: ProbeContext, options: CapOptions) -> Iterator[Evidence]:
         theirs = torch.stack([ask(sibling.model).errors for sibling in siblings])
         return calibrate(reply.errors, theirs, torch.tensor(np.stack(unseen), device=goal.device))
 
-    variants = [(name, reply, -log_distance(reply.errors), False) for name, reply in replies.items()]
+    variants = {name: (reply, -log_distance(reply.errors), False) for name, reply in replies.items()}
     if siblings and "generated" in replies:
         best = replies.get("refined", replies["generated"])
         scores = calibrated(best, lambda model: search.on_reference(model, refine="refined" in replies))
-        variants.insert("true_key" in replies, ("calibrated", best, scores, True))
-    if siblings and "true_key" in replies and keys is not None:
-        variants[0] = (
-            "true_key",
-            replies["true_key"],
-            calibrated(replies["true_key"], lambda m: goal.ask(m, keys)),
-            True,
-        )
-    for index, (name, reply, scores, is_calibrated) in enumerate(variants):
+        variants["calibrated"] = best, scores, True
+    if siblings and keys is not None:
+        scores = calibrated(replies["true_key"], lambda model: goal.ask(model, keys))
+        variants["true_key"] = replies["true_key"], scores, True
+    for index, name in enumerate(sorted(variants, key=STRONGEST_FIRST.index)):
+        reply, scores, is_calibrated = variants[name]
         yield Evidence(
             scores.cpu().numpy(),
             name,
