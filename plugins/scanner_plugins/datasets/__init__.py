@@ -11,9 +11,15 @@ import scanner
 
 from .layouts import is_laid_out
 
+SCHEME = "dataset:"
+
 
 class TaskOptions(scanner.Options):
     label: str | None = Field(None, description="An attribute to predict. Default: the visual-prompt paper's task.")
+
+
+class DatasetOptions(TaskOptions):
+    root: scanner.RecipePath | None = Field(None, description="The folder that holds the data sets.")
 
 
 class TorchvisionOptions(scanner.Options):
@@ -50,4 +56,11 @@ def scanner_readers() -> list[scanner.ReaderSpec]:
         options=TorchvisionOptions,
         implementation="scanner_plugins.datasets.by_name:read",
     )
-    return [*published, by_name]
+    in_root = scanner.ReaderSpec(
+        name="dataset",
+        summary='"dataset:cifar10", "dataset:celeba", "dataset:utkface" or "dataset:afad", found in data.root.',
+        accepts=lambda source: isinstance(source, str) and source.startswith(SCHEME),
+        options=DatasetOptions,
+        implementation="scanner_plugins.datasets.finding:read",
+    )
+    return [*published, by_name, in_root]

@@ -11,12 +11,13 @@ from . import TaskOptions
 from .layouts import UTKFACE_NAME, root_of
 from .tasks import label_name, labelled, load_under
 
+TASK = "race"
 GENDERS = ("male", "female")
 RACES = ("White", "Black", "Asian", "Indian", "Others")
 
 
 def read(source: Path, options: TaskOptions) -> Records:
-    root, label = root_of("utkface", source), label_name(options, "race", ("age", "gender"))
+    root, label = root_of("utkface", source), label_name(options, TASK, ("age", "gender"))
     (paths,), notes = find_images([root])
     named = {path: match.groups() for path in paths if (match := UTKFACE_NAME.fullmatch(path.name))}
     if malformed := len(paths) - len(named):

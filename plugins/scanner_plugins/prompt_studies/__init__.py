@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-from pydantic import Field
-
 import scanner
 
 PAPER = '"Quantifying Privacy Risks of Prompts in Visual Prompt Learning"'
-SCHEME = "dataset:"
 EXPERIMENTS = {
     "table-1-cifar10": "the size of the training set, on CIFAR-10",
     "table-1-celeba": "the size and the shares of men and of the young, on CelebA",
@@ -33,11 +30,6 @@ EXPERIMENTS = {
 }
 
 
-class DatasetOptions(scanner.Options):
-    root: scanner.RecipePath | None = Field(None, description="The folder that holds the data sets.")
-    label: str | None = Field(None, description="An attribute to predict. Default: the visual-prompt paper's task.")
-
-
 @scanner.hookimpl
 def scanner_recipes() -> list[scanner.RecipeSpec]:
     folder = Path(__file__).with_name("recipes")
@@ -48,19 +40,6 @@ def scanner_recipes() -> list[scanner.RecipeSpec]:
     return [
         scanner.RecipeSpec(name=f"prompt-{name}", summary=summary, paper=PAPER, path=folder / f"{name}.toml")
         for name, summary in summaries.items()
-    ]
-
-
-@scanner.hookimpl
-def scanner_readers() -> list[scanner.ReaderSpec]:
-    return [
-        scanner.ReaderSpec(
-            name="dataset",
-            summary='"dataset:cifar10", "dataset:celeba", "dataset:utkface" or "dataset:afad", found in data.root.',
-            accepts=lambda source: isinstance(source, str) and source.startswith(SCHEME),
-            options=DatasetOptions,
-            implementation="scanner_plugins.prompt_studies.finding:read",
-        )
     ]
 
 

@@ -8,7 +8,8 @@ import scanner
 from pages import ROOT, commands, examples
 from scanner.recipe import draft
 from scanner.sweep import _expand
-from scanner_plugins.prompt_studies import EXPERIMENTS, finding
+from scanner_plugins.datasets import finding
+from scanner_plugins.prompt_studies import EXPERIMENTS
 from scanner_plugins.visual_prompt.options import PromptOptions
 
 NAMES = [f"prompt-{name}{scale}" for name in EXPERIMENTS for scale in ("", "-small")]

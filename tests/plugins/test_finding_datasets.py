@@ -5,8 +5,8 @@ import pytest
 
 import published
 import scanner
-from scanner_plugins.prompt_studies import DatasetOptions
-from scanner_plugins.prompt_studies.finding import read
+from scanner_plugins.datasets import DatasetOptions
+from scanner_plugins.datasets.finding import read
 
 HERE = DatasetOptions(root=Path())
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import scanner
 from scanner import InputError, ReaderSpec, Records
 
-from . import SCHEME, DatasetOptions
+from . import SCHEME, DatasetOptions, afad, celeba, utkface
 
-TASKS = {"afad": "age_group", "celeba": "combination", "cifar10": None, "utkface": "race"}
+TASKS = {"afad": afad.TASK, "celeba": celeba.TASK, "cifar10": None, "utkface": utkface.TASK}
 OLDEST_YOUNG = 30
 
 
