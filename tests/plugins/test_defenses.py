@@ -9,6 +9,7 @@ import skops.io
 from sklearn.naive_bayes import GaussianNB
 
 import scanner
+from models import digit_groups
 from scanner import Estimate, Limit
 from scanner.testing import ToyClassifier, ToyOptions, fitted, toy_records
 from scanner_plugins.defenses.search import margin
@@ -135,6 +136,45 @@ def test_defend_writes_no_file_if_the_floor_cannot_be_met_or_the_records_are_too
     assert "NOT DEFENDED" in result.stdout
     assert not [*Path().glob("release/defended*"), *Path().glob("release/*.toml"), *Path().glob(".uncertified*")]
     assert len(json.loads(Path("release/report.json").read_text())["tradeoff"]["levels"]) > 3
+
+
+def test_defend_rules_a_defence_out_only_by_whole_intervals(audit, cli):
+    clean = scanner.scan(audit, settings={"data.half": 1}).results[0].utility
+    gate = f"gate={{max_tpr_at_1pct_fpr=1, max_auc=1, min_utility={(clean.value + clean.high) / 2}}}"
+    result = cli("defend", audit, "--out", "release", "--set", gate)
+    levels = json.loads(Path("release/report.json").read_text())["tradeoff"]["levels"][1:]
+    assert max(level["margin"] for level in levels) < -1, "at every strength, some estimate misses its limit"
+    assert (result.exit_code, "undecided" in {level["status"] for level in levels}) == (3, True)
+
+
+def test_defend_exits_1_and_writes_no_prompt_where_noise_cannot_meet_the_limits(cli):
+    for name, (images, labels) in zip(("in", "out"), digit_groups(20, 60, images=True), strict=True):
+        np.savez(name, images=images, labels=labels)
+    Path("audit.toml").write_text(
+        'probes = [{kind = "membership.loss"}]\ndata = {members = "in.npz", non_members = "out.npz"}\n'
+        f"target = '{Path(__file__).parents[1] / 'stored/prompt-1.safetensors'}'\ngate = {{min_utility = 0.95}}\n"
+    )
+    result = cli("defend", "audit.toml", "--out", "release")
+    assert (result.exit_code, list(Path().glob("release/defended*"))) == (1, []), result.output
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "words"),
+    [(lambda context: 1 / 0, 4, "a part of the scan failed"), (lambda context: context.doubt("Odd."), 3, "relied on")],
+)
+def test_defend_does_not_blame_the_records_for_another_fault(fault, code, words, audit, cli, register, caplog):
+    clean = scanner.release(audit).released["weights"]
+
+    def probe(context, options):
+        if not np.array_equal(context.target.released["weights"], clean):
+            fault(context)
+        return scanner.Evidence(-context.target.loss(context.records))
+
+    register(scanner.ProbeSpec, "fragile", probe)
+    result = cli("defend", audit, "--out", "release", '--set=probes=[{kind="fragile"}]', "--set=defense.sigma=9")
+    assert (result.exit_code, list(Path().glob("release/defended*"))) == (code, [])
+    assert words in json.loads(Path("release/report.json").read_text())["tradeoff"]["summary"]
+    assert "defense.sigma is set aside" in caplog.text
 
 
 def test_defend_retrains_for_a_defence_that_acts_in_training(audit, cli):

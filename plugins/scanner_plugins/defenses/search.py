@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from scanner import ExitCode, Level, Limit, Report
 
@@ -10,7 +10,6 @@ DRAWS = 3
 MARGIN = 1.0
 """In half-widths of an interval. The other half's estimate then crosses the limit about one time in twelve."""
 FAR = 99.0
-WORST_FIRST = ("failed", "undecided", "passed")
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,8 @@ class Tried:
         worst = {limit.key: limit for limit in sorted((one for gate in gates for one in gate.limits), key=margin)[::-1]}
         utility = margin(worst["min_utility"]) if "min_utility" in worst else FAR
         privacy = min((margin(limit) for key, limit in worst.items() if key != "min_utility"), default=-FAR)
-        status: Any = min((gate.status for gate in gates), key=WORST_FIRST.index)
+        report = min(reports, key=_rank)
+        gate = report.results[0].gate
         metrics = {"utility": own} if (own := reports[0].results[0].utility) else {}
         metrics |= {key.partition("_")[2]: limit.estimate for key, limit in worst.items()}
         level = Level(
@@ -36,10 +36,10 @@ class Tried:
             defended=defended,
             draws=len(reports),
             metrics=metrics,
-            status=status,
+            status=gate.status if gate else "undecided",
             margin=min(privacy, utility),
         )
-        return cls(level, privacy, utility, min(reports, key=_tightest))
+        return cls(level, privacy, utility, report)
 
 
 def margin(limit: Limit) -> float:
@@ -60,7 +60,7 @@ def search(strengths: Sequence[float | None], scan: Callable[[float | None, int]
         middle, reports = (weak + strong) // 2, []
         for draw in range(DRAWS):
             reports.append(scan(strengths[middle], draw))
-            if reports[-1].exit_code in (ExitCode.FAILED, ExitCode.CRASHED):
+            if _is_hopeless(reports[-1]):
                 break
         tried.append(last := Tried.of(strengths[middle], reports))
         if reports[-1].exit_code is ExitCode.CRASHED:
@@ -70,10 +70,19 @@ def search(strengths: Sequence[float | None], scan: Callable[[float | None, int]
 
 
 def choose(tried: Sequence[Tried]) -> Tried:
-    """The weakest that passes with the full margin, or else the one that comes nearest."""
-    return max(tried, key=lambda one: (one.level.status == "passed", min(MARGIN, one.level.margin)))
+    """The weakest that passes with the full margin, or else the one that comes nearest. A crash voids the others."""
+    crashed = [one for one in tried if one.report.exit_code is ExitCode.CRASHED]
+    return max(crashed or tried, key=lambda one: (*_rank(one.report)[:2], min(MARGIN, one.level.margin)))
 
 
-def _tightest(report: Report) -> tuple[bool, float]:
+def _is_hopeless(report: Report) -> bool:
+    """No other draw can save the strength."""
     gate = report.results[0].gate
-    return report.exit_code is not ExitCode.CRASHED, min(map(margin, gate.limits if gate else ()), default=FAR)
+    return report.exit_code is ExitCode.CRASHED or (gate is not None and gate.status == "failed")
+
+
+def _rank(report: Report) -> tuple[bool, bool, float]:
+    """Lowest for the worst draw."""
+    gate = report.results[0].gate
+    tightest = min(map(margin, gate.limits if gate else ()), default=FAR)
+    return not _is_hopeless(report), report.exit_code is ExitCode.PASSED, tightest
