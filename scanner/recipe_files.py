@@ -70,6 +70,10 @@ def anchored(value: Any, folder: Path, key: str = "") -> Any:
         return {name: anchored(item, folder, f"{key}.{name}") for name, item in value.items()}
     if isinstance(value, list):
         return [anchored(item, folder, key) for item in value]
+    if key.endswith((".python", ".train")) and isinstance(value, str) and value:
+        code = (folder / value).absolute()  # "folder/module:attr", for a module that lies beside the recipe.
+        top = code.with_name(re.split(r"[.:]", code.name)[0] or code.name)
+        return code.as_posix() if top.is_dir() or top.with_suffix(".py").is_file() else value
     if not isinstance(value, str | Path) or not value or SCHEME.match(str(value)):
         return value
     path = (folder / Path(value).expanduser()).absolute()

@@ -45,7 +45,9 @@ def observe(plan: Plan) -> Observations:
     if isinstance(target, Remote):
         target.endpoint.finish()
     seen, half = Observations(log, membership, evidence, answers, before), plan.recipe.data.half
-    return seen[membership.half(half, plan.recipe.seed, by_name=plan.tries_offsets)] if half else seen
+    # For any series: `defend` may search on a target whose cut is known, and certify a file whose cut is not.
+    by_name = any(group.series for group in plan.audit.sources.values())
+    return seen[membership.half(half, plan.recipe.seed, by_name=by_name)] if half else seen
 
 
 def _new_log(plan: Plan) -> Log:

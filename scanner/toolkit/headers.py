@@ -95,12 +95,12 @@ def records_in(cells: pd.DataFrame, heading: Heading) -> tuple[pd.DataFrame, lis
         notes.append(f"left out {skipped:,} title, unit or repeated header row{'s' * (skipped > 1)}.")
     if among := int(empty[: len(np.trim_zeros(~empty, "b"))].sum()):
         notes.append(f"left out empty rows: {among:,}.")
-    if len(frame) > 2 and _ends_in_totals(frame):
-        notes.append(f"left out row {frame.index[-1]}, which holds totals.")
+    if totals := [int(frame.index[-1])] if len(frame) > 2 and _ends_in_totals(frame) else []:
+        notes.append(f"left out row {totals[0]}, which holds totals.")
         frame = frame.iloc[:-1]
     spare = [name for name in heading.names if is_unnamed(name) or heading.is_lettered]
     frame = frame.drop(columns=[name for name in spare if (frame[name] == "").all()])
-    frame.attrs["lettered"] = heading.is_lettered
+    frame.attrs |= {"lettered": heading.is_lettered, "totals": totals}
     return frame, notes
 
 

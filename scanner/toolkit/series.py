@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from scanner import BoolArray, FloatArray, InputError, IntArray, abridge
+from scanner import BoolArray, FloatArray, InputError, IntArray, abridge, encode_labels
 
 from .headers import is_record
 from .numbers import SAMPLE, holds_numbers, holds_times, is_number, read_numbers, read_times, texts
@@ -79,7 +79,8 @@ def unit_codes(frame: pd.DataFrame, unit: str | None) -> IntArray:
     names = frame[find_column(frame.columns, unit)].astype(object).fillna("").astype(str).str.strip().str.casefold()
     if len(empty := names.index[names == ""]):
         raise InputError(f'column "{unit}" names no unit in row {abridge(map(str, empty), 5)}.')
-    return pd.factorize(names, sort=True)[0]
+    places, spellings = pd.factorize(names)
+    return encode_labels(np.asarray(spellings, dtype=object))[0][places]  # As in a scan, "01" and "1" are one unit.
 
 
 def timeline(

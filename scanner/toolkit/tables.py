@@ -44,7 +44,7 @@ def read_table(path: Path, is_value: IsValue, *, header: Header = None) -> tuple
 
     `is_value` knows a cell that only a record could hold, which tells a title from the header below it.
     The index holds each row's number as the user's editor shows it. The frame's `attrs` say whether a space follows
-    each separator ("padded"), and whether letters stand in for a header ("lettered").
+    each separator ("padded"), whether letters stand in for a header ("lettered"), and which rows held "totals".
     """
     try:
         if path.suffix.lower() == ".parquet":
@@ -80,6 +80,9 @@ def copy_table(path: Path, destination: Path, *, without: Collection[int]) -> No
     """The file as it is, less the rows with these numbers and every trace of them."""
     if path.suffix.lower() == ".parquet":
         table = pyarrow.parquet.read_table(path)
+        indices = (table.schema.pandas_metadata or {}).get("index_columns", ())
+        if any(isinstance(index, dict) and index["name"] for index in indices):  # A range, stored only as its ends.
+            table = pyarrow.Table.from_pandas(table.to_pandas(), preserve_index=True)
         # A dictionary-encoded column would keep the values of the rows that go.
         plain = [f.with_type(f.type.value_type) if pyarrow.types.is_dictionary(f.type) else f for f in table.schema]
         table = table.cast(pyarrow.schema(plain, table.schema.metadata))
@@ -88,7 +91,11 @@ def copy_table(path: Path, destination: Path, *, without: Collection[int]) -> No
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, keep_default_na=False)
         name = max(sheets, key=lambda name: len(sheets[name]))
         cells = sheets[name][[n + 1 not in without for n in range(len(sheets[name]))]]
-        cells.to_excel(destination, sheet_name=name, header=False, index=False)
+        with pd.ExcelWriter(destination, engine="openpyxl") as writer:
+            cells.to_excel(writer, sheet_name=name, header=False, index=False)
+            for cell in chain.from_iterable(writer.sheets[name].iter_rows()):
+                if cell.data_type == "f":  # Text that starts with "=".
+                    cell.data_type = "s"
     else:
         text, encoding = decoded(path)
         lines = list(_lines(text))

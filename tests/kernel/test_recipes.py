@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import scanner
@@ -60,3 +61,15 @@ def test_a_character_that_cannot_be_seen_is_named():
     Path("pasted.toml").write_text("seed\u00a0= 1", encoding="utf-8")
     with pytest.raises(scanner.InputError, match=r"line 1.*no-break space"):
         scanner.scan("pasted.toml")
+
+
+def test_code_beside_a_recipe_is_found_from_any_folder_however_often_the_recipe_is_extended(tmp_path):
+    (folder := tmp_path / "ours").mkdir()
+    (folder / "threshold_model.py").write_text("def answer(inputs):\n    return inputs[:, 0]\n")
+    (folder / "base.toml").write_text('[target]\nkind = "classifier"\npython = "threshold_model:answer"\n')
+    (tmp_path / "audit.toml").write_text('extends = "ours/base.toml"')
+    inputs = np.random.default_rng(0).random((2, 60, 1))
+    members, non_members = ((part, part[:, 0] > 0.5) for part in inputs)
+    recipe = scanner.read_recipe("audit.toml", {})
+    report = scanner.scan(recipe, members=members, non_members=non_members, probes=["membership.loss"], trust_code=True)
+    assert report.results[0].utility.value == 1

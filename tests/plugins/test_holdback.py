@@ -179,3 +179,46 @@ def test_a_series_is_not_quietly_divided_in_another_way_than_was_meant(cli, capl
         assert cli("holdback", "series.csv", *options, "--out", "kept").exit_code == 2
     assert cli("holdback", "series.csv", "--out", "kept").exit_code == 0
     assert "For a series, give --window" in caplog.text
+
+
+def test_a_row_of_totals_is_not_published(cli):
+    Path("t.csv").write_text("who,pay\n" + "".join(f"p{n},{n}\n" for n in range(40)) + "Total,780\n")
+    assert cli("holdback", "t.csv", "--out", "kept").exit_code == 0
+    assert pd.read_csv("kept/publish.csv").who.str.fullmatch(r"p\d+").tolist() == [True] * 32
+
+
+def test_a_parquet_files_numbered_index_stays_with_its_rows(cli):
+    pd.DataFrame({"pulse": range(40)}, pd.RangeIndex(100, 140, name="patient")).to_parquet("t.parquet")
+    cli("holdback", "t.parquet", "--out", "kept")
+    published = pd.read_parquet("kept/publish.parquet")
+    assert (published.index.name, (published.index - published.pulse).tolist()) == ("patient", [100] * 32)
+
+
+def test_text_in_a_sheet_does_not_become_a_formula(cli):
+    with pd.ExcelWriter("t.xlsx") as writer:
+        pd.DataFrame({"note": "=1+1", "pulse": range(40)}).to_excel(writer, index=False)
+        for cell in writer.sheets["Sheet1"]["A"]:
+            cell.data_type = "s"
+    cli("holdback", "t.xlsx", "--out", "kept")
+    assert pd.read_excel("kept/publish.xlsx").note.tolist() == ["=1+1"] * 32
+
+
+def test_two_spellings_of_a_units_number_are_withheld_together(cli):
+    who = [spelling.format(n) for n in range(40) for spelling in ("{}", "{:03}")]
+    pd.DataFrame({"who": who, "pulse": range(80)}).to_csv("t.csv", index=False)
+    cli("holdback", "t.csv", "--unit", "who", "--out", "kept")
+    assert pd.read_csv("kept/withheld.csv").who.value_counts().tolist() == [2] * 8
+
+
+def test_a_series_is_halved_alike_for_a_target_that_the_scan_trains_and_for_its_file(published):
+    groups = scanner.read_recipe("kept/recipe.toml", {"data.key_length": 6})
+    groups["data"]["members"] = groups["data"].pop("suspects")
+    targets = ({"kind": "generator", "architecture": "quick", "training": {"epochs": 1}}, vendor(*windows(published)))
+    searched, certified = (
+        scanner.scan(groups, target=target, probes=["membership.loss"], settings={"data.half": half}).to_frame()
+        for half, target in enumerate(targets, start=1)
+    )
+    assert min(len(searched), len(certified)) > 100
+    assert set(zip(searched.group, searched.row, strict=True)).isdisjoint(
+        zip(certified.group, certified.row, strict=True)
+    )

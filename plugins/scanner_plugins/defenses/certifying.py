@@ -38,7 +38,7 @@ def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Rep
             return report, None
         gating = _relative(gating | {"target": target}, out.resolve())
         gating["target"]["path"] = name
-        (out / RECIPE).write_text(HEADER + tomli_w.dumps(gating), encoding="utf-8")
+        (out / RECIPE).write_text(HEADER + tomli_w.dumps({"format": 1} | gating), encoding="utf-8")
         return report, file.rename(out / name)
 
 
@@ -52,5 +52,5 @@ def _relative(value: Any, folder: Path) -> Any:
         return {key: _relative(item, folder) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
         return [_relative(item, folder) for item in value]
-    is_path = isinstance(value, str) and Path(value).is_absolute() and Path(value).exists()
+    is_path = isinstance(value, str) and Path(value).is_absolute() and Path(value).parent.exists()
     return Path(os.path.relpath(value, folder)).as_posix() if is_path else value

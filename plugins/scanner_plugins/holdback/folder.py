@@ -16,6 +16,7 @@ FORMAT = 1
 RECIPE, MANIFEST = "recipe.toml", "manifest.json"
 FOR_NUMBERS = """\
 # Written by `scanner holdback`. Give it the target and data.key_length, here or on the command line.
+format = 1
 
 [target]
 kind = "generator"
@@ -26,6 +27,7 @@ kind = "generator"
 # key_length = ...    # the first {} that the model is given; it answers with the rest"""
 FOR_DOCUMENTS = """\
 # Written by `scanner holdback`. Give it the target and a reference, here or on the command line.
+format = 1
 
 [target]
 kind = "language-model"

@@ -41,7 +41,8 @@ def table(path: Path, window: int | None, block: int | None, unit: str | None, t
     )
 
     def copy(destination: Path, dropped: BoolArray) -> None:
-        copy_table(path, destination, without=set(frame.index[dropped]))
+        # A row of totals would give away the sums of the withheld rows.
+        copy_table(path, destination, without={*frame.index[dropped], *frame.attrs.get("totals", ())})
         # Once the data are published and the hashes stamped, it is too late to mend a file that a scan refuses.
         if window:
             _read("table", destination, layout.settings | {"key_length": 1})

@@ -47,9 +47,10 @@ def open_source(options: SourceOptions, context: TargetContext, *, scores: bool 
 
 
 def imported(name: str, key: str, context: TargetContext) -> Any:
-    """What "module:attr" names. The module may lie beside the recipe."""
+    """What "module:attr" names. The module may lie beside the recipe, or in a folder that is written before it."""
     _require_trust(context, f'{key} = "{name}" runs that code')
-    sys.path.insert(0, beside := str(context.folder.absolute()))
+    where, _, name = name.rpartition("/")
+    sys.path.insert(0, beside := str((context.folder / where).absolute()))
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # The user's module may raise anything.
