@@ -183,7 +183,8 @@ class Result(Part):
             frame = frame.assign(p_value=records.p_values, flagged=records.flagged)
         if records.replicas:
             frame["distance"] = records.replicas.distances.astype(float).round(7)
-        return frame.iloc[np.lexsort([records.rows, -records.scores, groups != self.group])]
+        places = np.unique(-records.scores, return_inverse=True)[1] + len(frame) * (groups != self.group)
+        return frame.iloc[np.argsort(places * (records.rows.max() + 1) + records.rows)]  # Far quicker than `lexsort`.
 
 
 class Point(Part):

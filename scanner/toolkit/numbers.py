@@ -3,7 +3,9 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -65,9 +67,10 @@ def read_numbers(
 
     One decimal mark must fit the whole table.
     """
-    values = np.empty((len(frame), len(names)))
+    values = np.empty((len(frame), len(names)), order="F")
     typed = [name for name in names if pd.api.types.is_numeric_dtype(frame[name])]
-    plain = [name for index, name in enumerate(names) if name not in typed and _cast(frame[name], values[:, index])]
+    with ThreadPoolExecutor() as pool:  # Arrow lets go of Python's lock.
+        plain = list(compress(names, pool.map(_cast, [frame[name] for name in names], values.T)))
     cells = {name: _undressed(texts(frame[name])) for name in names if name not in (*typed, *plain)}
     if decimal == "," or any(column.str.contains(",", regex=False).any() for column in cells.values()):
         cells |= {name: texts(frame[name]) for name in plain}  # Their points may separate thousands.
