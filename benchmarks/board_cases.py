@@ -89,7 +89,7 @@ def text(kind, data, size):
     texts = [" ".join(words[:WORDS]) for line in lines if len(words := json.loads(line)["text"].split()) >= WORDS]
     groups = cut(pd.DataFrame({"text": texts}), size, 2 * size)
     files = save(groups, ".jsonl", lambda frame, path: frame.to_json(path, orient="records", lines=True))
-    return trained({"kind": kind, "base": "distilbert/distilgpt2", "training": {"epochs": 1}}, files), files, groups
+    return trained({"kind": kind, "base": "EleutherAI/pythia-14m", "training": {"epochs": 1}}, files), files, groups
 
 
 def language_model(data, size):
