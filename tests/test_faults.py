@@ -243,10 +243,11 @@ def test_a_killed_holdback_leaves_nothing_to_publish_and_runs_again(run):
     assert names("out") == ["manifest.json", "publish.csv", "recipe.toml", "withheld.csv"]
 
 
-def test_a_cache_that_fills_up_during_a_probe_is_named_and_no_plugin_is_blamed(run):
-    stopped = run(*SCAN, fault="at('open', 'signals/', lambda: limit_files(1000))")
+@pytest.mark.parametrize("command", ["scan", "defend"])
+def test_a_cache_that_fills_up_during_a_probe_is_named_and_no_plugin_is_blamed(run, command):
+    stopped = run(command, *SCAN[1:], fault="at('open', 'signals/', lambda: limit_files(1000))")
     stopped.ended(4, "Error: cache/", "cannot be written", "SCANNER_CACHE")
-    assert not Path("run").exists()
+    assert not list(Path().glob("run/*"))
     assert not list(Path("cache").glob("*/.*"))
 
 
