@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 from filelock import FileLock, Timeout
 
@@ -15,6 +16,8 @@ from .errors import InputError
 from .files import DAMAGED, load_arrays, save_arrays
 from .hashing import digest, source_digest
 from .registry import DISTRIBUTION
+
+SEAL = "__seal__"
 
 log = logging.getLogger("scanner")
 
@@ -51,7 +54,8 @@ class Shelf:
         if key in self._memory or not self._folder:
             return self._memory.get(key)
         try:
-            return load_arrays(self._folder / f"{key}.npz")
+            arrays = load_arrays(self._folder / f"{key}.npz")
+            return arrays if arrays.pop(SEAL).item() == _seal(key, arrays) else None
         except DAMAGED:
             return None
 
@@ -60,7 +64,7 @@ class Shelf:
 
     def put(self, key: str, arrays: Arrays) -> None:
         if self._folder and is_plain(arrays):
-            save_arrays(self._folder / f"{key}.npz", arrays)
+            save_arrays(self._folder / f"{key}.npz", {**arrays, SEAL: np.array(_seal(key, arrays))})
         else:
             self._memory[key] = arrays
 
@@ -84,6 +88,11 @@ class Shelf:
             yield
         finally:
             lock.release()
+
+
+def _seal(key: str, arrays: Arrays) -> str:
+    """A zip's checksums cover neither whose entry it is, nor whether its list of arrays is whole."""
+    return digest(key, sorted(arrays))
 
 
 def is_plain(arrays: Arrays) -> bool:

@@ -4,6 +4,7 @@ import os
 import tempfile
 import uuid
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,7 @@ from .arrays import Arrays
 from .capabilities import Saved
 from .errors import InputError
 
-DAMAGED = (OSError, ValueError, EOFError, KeyError, NotImplementedError, zipfile.BadZipFile)
+DAMAGED = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @contextmanager
@@ -47,6 +48,9 @@ def save_arrays(path: Path, arrays: Arrays) -> None:
 def load_arrays(path: Path) -> Arrays:
     """Raises one of `DAMAGED` for a file that is missing, cut short or fails its checksum."""
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        # numpy parses a header before its checksum is known, and may stop short of that.
+        if bad := archive.zip.testzip():
+            raise zipfile.BadZipFile(f"{bad} fails its checksum")
         return dict(archive)
 
 

@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import os
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -82,7 +81,7 @@ def load_images(sources: Sequence[ImageSource], place: Callable[[int], str]) -> 
     inputs = LazyRow.array(rows)
     if entry:
         with suppress(OSError), scanner.replacing(entry, private=True) as temporary, temporary.open("wb") as file:
-            np.savez(file, np.array(list(map(fingerprint, inputs)), "V16"))
+            np.savez(file, allow_pickle=False, **{entry.stem: np.array(list(map(fingerprint, inputs)), "V16")})
     return Records(inputs, modality="images")
 
 
@@ -141,8 +140,10 @@ def _entry(files: Sequence[_File]) -> Path:
 
 
 def _remembered(entry: Path) -> list[bytes]:
-    with suppress(OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile), entry.open("rb") as file:
-        return list(np.lib.npyio.NpzFile(file)["arr_0"].tolist())
+    """The array is named as its entry, so that another entry's bytes are a miss."""
+    with suppress(Exception), entry.open("rb") as file:  # Damaged bytes raise all kinds.
+        if not (archive := np.lib.npyio.NpzFile(file)).zip.testzip():
+            return list(archive[entry.stem].tolist())
     return []
 
 
