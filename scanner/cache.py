@@ -48,6 +48,8 @@ class Shelf:
 
     def __init__(self, name: str | None) -> None:
         self._folder = cache_folder(name) if name else None
+        if self._folder and not os.access(self._folder, os.W_OK):
+            raise InputError(f"the cache {self._folder} is read-only. Move it with SCANNER_CACHE.")
         self._memory: dict[str, Arrays] = {}
 
     def get(self, key: str) -> Arrays | None:
