@@ -1,6 +1,5 @@
 """The `scanner` command: its root, its exit codes, and the subcommands that plugins add."""
 
-import errno
 import logging
 import sys
 import textwrap
@@ -10,12 +9,12 @@ import click
 
 from .catalogue import describe, list_specs
 from .commands import report, scan
-from .errors import ExitCode, InputError, describe_error
+from .errors import ExitCode, InputError, describe_error, shortage
 from .registry import DISTRIBUTION, plugins
 from .specs import CommandSpec
 
 INTERRUPTED = 130
-KEPT = "Finished training is in the cache."
+KEPT = "Any finished training is in the cache."
 
 log = logging.getLogger("scanner")
 
@@ -36,15 +35,13 @@ class Root(click.Group):
             super().invoke(ctx)
         except click.exceptions.Exit, click.UsageError:
             raise
-        except InputError as error:
-            _fail(ExitCode.BAD_INPUT, *error.problems)
         except KeyboardInterrupt, click.Abort:
             _fail(INTERRUPTED, "interrupted. Run the same command again to resume the training.")
-        except MemoryError:
-            _fail(ExitCode.CRASHED, f"the memory ran out. {KEPT} Use fewer records or workers, or a larger machine.")
         except (Exception, SystemExit) as error:
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-                _fail(ExitCode.CRASHED, f"the disk is full. {KEPT} Make room, or move --out or SCANNER_CACHE.")
+            if cause := shortage(error):
+                _fail(ExitCode.CRASHED, f"{cause}\n{KEPT}")
+            if isinstance(error, InputError):
+                _fail(ExitCode.BAD_INPUT, *error.problems)
             log.debug("Traceback:", exc_info=error)
             _fail(ExitCode.CRASHED, f"the scanner failed. {describe_error(error)}\n`scanner --debug ...` shows where.")
 

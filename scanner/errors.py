@@ -2,8 +2,14 @@
 
 import difflib
 import enum
+import errno
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+CANNOT_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+NO_MEMORY = re.compile("can't allocate memory|out of memory|bad_alloc|can't start new thread")
+"""In a RuntimeError, as from torch."""
 
 
 class ExitCode(enum.IntEnum):
@@ -45,11 +51,23 @@ class Problems:
         try:
             yield
         except InputError as error:
+            if shortage(error):
+                raise
             self.found += [f"{place}: {problem}" if place else problem for problem in error.problems]
 
     def raise_any(self, place: str = "") -> None:
         if self.found:
             raise InputError(*(f"{place}: {problem}" if place else problem for problem in dict.fromkeys(self.found)))
+
+
+def shortage(error: BaseException) -> str | None:
+    """If the disk or the memory ran out, the cause and the way out. Neither the input nor a plugin is then at fault."""
+    if isinstance(error, OSError) and error.errno in CANNOT_WRITE:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
+        return f"{error.filename or 'a file'} cannot be written: {cause}. Make room, or move --out or SCANNER_CACHE."
+    if isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and NO_MEMORY.search(str(error))):
+        return "the memory ran out. Use fewer records or workers, a smaller model, or a larger machine."
+    return shortage(error.__cause__) if error.__cause__ else None
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -13,26 +13,38 @@ import numpy as np
 
 from .arrays import Arrays
 from .capabilities import Saved
-from .errors import InputError
+from .errors import CANNOT_WRITE, InputError
 
 DAMAGED = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+
+@contextmanager
+def _writing(path: Path, within: Path) -> Iterator[None]:
+    """A failed write names no file, or a temporary one in `within`. This names `path`."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in CANNOT_WRITE and Path(error.filename or within).absolute().is_relative_to(within.absolute()):
+            error.filename = str(path)
+        raise
 
 
 @contextmanager
 def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yields a temporary path, which takes the place of `path` if the block completes."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
-    os.close(os.open(temporary, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666))
-    try:
-        yield temporary
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with _writing(path, path.parent):
+        os.close(os.open(temporary, os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666))
+        try:
+            yield temporary
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
 
 
 def save_model(model: Saved, path: Path) -> None:
     """As a file or a folder, whichever the model writes."""
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+    with _writing(path, path.parent), tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         model.save(written := Path(folder, path.name))
         if path.is_dir():
             path.rename(Path(folder, f"old-{path.name}"))

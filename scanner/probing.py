@@ -54,7 +54,7 @@ def _attack(probe: Probe, plan: Plan, target: Any, attacker: str, log: Log) -> l
         return _checked_evidence(spec.load()(context, probe.options), len(context.records))
     except BrokenSiblingError as error:
         log.doubts.append(f'The probe "{spec.name}" could not run, because {error}')
-    except InputError, MemoryError:
+    except InputError:
         raise
     except (Exception, SystemExit) as error:
         log.errors.append(failure(spec, error))

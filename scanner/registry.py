@@ -10,7 +10,7 @@ from typing import Any
 import pluggy
 
 from . import hooks
-from .errors import InputError, PluginError, describe_error, suggest
+from .errors import InputError, PluginError, describe_error, shortage, suggest
 from .options import Options
 from .specs import KINDS, Spec
 
@@ -84,7 +84,12 @@ def _specs_of(plugin: object) -> list[Spec]:
 
 
 def failure(spec: Spec, error: BaseException) -> str:
-    """Names the plugin behind an exception. The traceback goes to the debug log."""
+    """Names the plugin behind an exception. The traceback goes to the debug log.
+
+    A full disk or memory is raised again: it is no plugin's fault, and the scan cannot go on.
+    """
+    if shortage(error):
+        raise error
     log.debug("Traceback of %s:", spec.name, exc_info=error)
     return f'The {spec.kind[:-1]} "{spec.name}" of {plugins().origin(spec)} failed. {describe_error(error)}'
 

@@ -75,7 +75,7 @@ def _fit(fit: Callable[[Records, int], Ask], name: str, records: Records, seed: 
     try:
         with warnings.catch_warnings(action="ignore"):  # Whoever trained the target has seen these already.
             return fit(records, seed)
-    except InputError:
+    except InputError, MemoryError:
         raise
     except Exception as error:  # The user's estimator or function may raise anything.
         raise InputError(
