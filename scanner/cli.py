@@ -1,15 +1,16 @@
 """The `scanner` command: its root, its exit codes, and the subcommands that plugins add."""
 
 import logging
+import os
 import sys
 import textwrap
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 import click
 
 from .catalogue import describe, list_specs
 from .commands import report, scan
-from .errors import ExitCode, InputError, describe_error, shortage
+from .errors import ExitCode, InputError, OutputError, describe_error, shortage
 from .registry import DISTRIBUTION, plugins
 from .specs import CommandSpec
 
@@ -40,6 +41,8 @@ class Root(click.Group):
         except (Exception, SystemExit) as error:
             if cause := shortage(error):
                 _fail(ExitCode.CRASHED, f"{cause}\n{KEPT}")
+            if isinstance(error, OutputError):
+                _fail(ExitCode.CRASHED, str(error))
             if isinstance(error, InputError):
                 _fail(ExitCode.BAD_INPUT, *error.problems)
             log.debug("Traceback:", exc_info=error)
@@ -48,12 +51,23 @@ class Root(click.Group):
 
 class Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(("Warning: " if record.levelno >= logging.WARNING else "") + self.format(record), err=True)
+        _say(("Warning: " if record.levelno >= logging.WARNING else "") + self.format(record))
+
+
+def _say(text: str) -> None:
+    try:
+        click.echo(text, err=True)
+    except OSError:  # A log that is full or closed must not decide the exit code.
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _fail(code: int, *problems: str) -> NoReturn:
     for problem in problems:
-        click.echo("Error: " + textwrap.indent(problem, " " * 7).lstrip(), err=True)
+        _say("Error: " + textwrap.indent(problem, " " * 7).lstrip())
     raise click.exceptions.Exit(code)
 
 
@@ -70,5 +84,11 @@ def main() -> None:
     try:
         root(prog_name="scanner")
     except Exception as error:  # Raised outside any command, as by a plugin's command that fails to import for --help.
-        click.echo(f"Error: the scanner failed. {describe_error(error)}", err=True)
+        _say(f"Error: the scanner failed. {describe_error(error)}")
         sys.exit(ExitCode.CRASHED)
+    finally:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except OSError:  # Python would try again as it ends, and exit 120.
+                _discard(stream)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from .errors import OutputError
 from .registry import plugins
 from .specs import ReporterSpec
 
@@ -30,17 +31,23 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 
 
 def show_report(report: Report, *, as_json: bool = False) -> None:
-    if as_json:
-        click.echo(report.model_dump_json(indent=1))
-        return
+    try:
+        click.echo(report.model_dump_json(indent=1) if as_json else _for_terminal(report))
+    except OSError as error:
+        raise OutputError(
+            f"stdout cannot be written: {error.strerror}. The run is whole, in {report.folder}."
+        ) from None
+
+
+def _for_terminal(report: Report) -> str:
     headline, _, rest = str(report).partition("\n")
     colour = {"leak": "red", "no_leak_found": "green", "inconclusive": "yellow"}[report.verdict]
     if report.tradeoff:
         colour = {"failed": "red", "passed": "green", "undecided": "yellow"}[report.tradeoff.status]
-    click.echo(f"\n{click.style(headline, fg=colour, bold=True)}\n{rest}\n")
     folder = report.folder or Path()
     pages = [folder / spec.filename for spec in plugins().all(ReporterSpec) if spec.filename.endswith(".html")]
-    click.echo(f"Full report: {next((page for page in pages if page.exists()), folder)}")
+    page = next((page for page in pages if page.exists()), folder)
+    return f"\n{click.style(headline, fg=colour, bold=True)}\n{rest}\n\nFull report: {page}"
 
 
 @click.command()

@@ -35,6 +35,10 @@ class PluginError(Exception):
     """A plugin broke its contract."""
 
 
+class OutputError(Exception):
+    """The results were written to their folder, and could not be printed."""
+
+
 class NotApplicableError(Exception):
     """Raised by a check that has no meaning for these records. It is listed, and does not affect the verdict."""
 
