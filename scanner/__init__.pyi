@@ -72,6 +72,7 @@ from .files import (
     empty_folder as empty_folder,
     replacing as replacing,
     save_model as save_model,
+    staging as staging,
     unused_folder as unused_folder,
 )
 from .hashing import derive_seed as derive_seed, digest as digest, file_digest as file_digest

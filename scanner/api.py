@@ -66,11 +66,11 @@ def scan(
     if out is None:
         return report
     try:
-        check_destination(Path(out), overwrite=overwrite)
+        return write_run(report, observations, Path(out), overwrite=overwrite)
     except InputError:  # Another scan finished there meanwhile. Keep both.
         taken, out = out, unused_folder(str(out))
         log.warning("%s was taken during the scan, so this run is in %s.", taken, out)
-    return write_run(report, observations, Path(out))
+    return write_run(report, observations, Path(out), overwrite=False)
 
 
 def check(recipe: RecipeSource, *, settings: Mapping[str, Any] | None = None, trust_code: bool = False) -> None:
@@ -112,5 +112,4 @@ def rescore(
     in_place = Path(out).resolve() == Path(run).resolve()
     if in_place and not settings:
         return write_report(report, Path(out))
-    check_destination(Path(out), overwrite=overwrite)
-    return write_run(report, observations, Path(out))
+    return write_run(report, observations, Path(out), overwrite=overwrite)

@@ -1,21 +1,24 @@
 """Writing files so that a reader sees the old one or the new one, never half of either."""
 
 import os
+import shutil
 import tempfile
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 
 from .arrays import Arrays
 from .capabilities import Saved
 from .errors import CANNOT_WRITE, InputError
 
 DAMAGED = (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error)
+UNFINISHED = ".unfinished-"
 
 
 @contextmanager
@@ -40,6 +43,24 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def staging(folder: Path, *, last: str) -> Iterator[Path]:
+    """Yields a hidden folder, whose files move up into `folder` if the block completes. `last` marks them as whole."""
+    with _writing(folder, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        for lock in list(folder.glob(f"{UNFINISHED}*/lock")):
+            with suppress(Timeout, OSError):  # Unless someone holds it, it is what a killed command left.
+                with FileLock(lock, blocking=False):
+                    pass
+                shutil.rmtree(lock.parent)
+        with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=folder) as own, FileLock(Path(own, "lock")):
+            (staged := Path(own, "files")).mkdir()
+            yield staged
+            (folder / last).unlink(missing_ok=True)
+            for path in sorted(staged.iterdir(), key=lambda path: path.name == last):
+                path.replace(folder / path.name)
 
 
 def save_model(model: Saved, path: Path) -> None:
@@ -67,12 +88,12 @@ def load_arrays(path: Path) -> Arrays:
 
 
 def empty_folder(folder: Path) -> None:
-    """Makes it, or refuses one that holds anything."""
+    """Makes it, or refuses one that holds anything but unfinished work."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"the folder {folder} cannot be made: {error.strerror}.") from None
-    if any(folder.iterdir()):
+    if any(not path.name.startswith(UNFINISHED) for path in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose another --out.")
 
 

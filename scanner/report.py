@@ -257,12 +257,11 @@ class Report(Part):
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> Report:
         """Write the run, as `out` would have."""
-        from .store import check_destination, write_run
+        from .store import write_run
 
         if not self.observations:
             raise InputError("this report was read from report.json, and has no evidence to save. Use rescore.")
-        check_destination(Path(folder), overwrite=overwrite)
-        return write_run(self, self.observations, Path(folder))
+        return write_run(self, self.observations, Path(folder), overwrite=overwrite)
 
     def __repr__(self) -> str:
         return f"<Report {self.verdict}: {self.summary}>"

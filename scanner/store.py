@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import ExitCode, InputError
-from .files import replacing
+from .files import replacing, staging
 from .observations import Observations
 from .registry import failure, plugins
 from .report import Report
@@ -45,13 +45,18 @@ def write_report(report: Report, folder: Path) -> Report:
     return report.model_copy(update={"folder": folder})
 
 
-def write_run(report: Report, run: Sequence[Observations], folder: Path) -> Report:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / REPORT).unlink(missing_ok=True)
+def write_run(report: Report, run: Sequence[Observations], folder: Path, *, overwrite: bool) -> Report:
+    """The folder stays as it was until the whole run is written."""
+    check_destination(folder, overwrite=overwrite)
     run[0].log.tradeoff = report.tradeoff
-    for number, observations in enumerate(run):
-        observations.save(_evidence(folder, number))
-    return write_report(report, folder)
+    with staging(folder, last=REPORT) as staged:
+        for number, observations in enumerate(run):
+            observations.save(_evidence(staged, number))
+        report = write_report(report, staged)
+        check_destination(folder, overwrite=overwrite)  # Drawing takes seconds, in which another scan may finish.
+        for spec in plugins().all(ReporterSpec):
+            (folder / spec.filename).unlink(missing_ok=True)
+    return report.model_copy(update={"folder": folder})
 
 
 def read_run(folder: Path) -> list[Observations]:
