@@ -18,8 +18,8 @@ HEADER = """\
 """
 
 
-def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Report, Path | None]:
-    """`recipe` has the chosen defence, its probes, and absolute paths."""
+def certify(recipe: dict[str, Any], staged: Path, out: Path, *, trust_code: bool) -> tuple[Report, Path | None]:
+    """`recipe` has the chosen defence, its probes, and absolute paths. What is in `staged` will move to `out`."""
     model = scanner.release(recipe, trust_code=trust_code)
     name = f"defended{model.suffix}"
     target = (
@@ -29,7 +29,7 @@ def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Rep
     )
     target = scanner.merge(model.unsaved_settings if isinstance(model, scanner.PartlySaved) else {}, target)
     gating = scanner.merge(recipe, {"defense": {"applied": True}, "data": {"half": 2}})
-    with tempfile.TemporaryDirectory(prefix=".uncertified-", dir=out) as temporary:
+    with tempfile.TemporaryDirectory(prefix=".uncertified-", dir=staged) as temporary:
         scanner.save_model(model, file := Path(temporary, name).absolute())
         if any(is_study(probe["kind"]) for probe in gating["probes"]):
             gating["defense"]["sha256"] = scanner.file_digest(file)
@@ -38,8 +38,8 @@ def certify(recipe: dict[str, Any], out: Path, *, trust_code: bool) -> tuple[Rep
             return report, None
         gating = _relative(gating | {"target": target}, out.resolve())
         gating["target"]["path"] = name
-        (out / RECIPE).write_text(HEADER + tomli_w.dumps({"format": 1} | gating), encoding="utf-8")
-        return report, file.rename(out / name)
+        (staged / RECIPE).write_text(HEADER + tomli_w.dumps({"format": 1} | gating), encoding="utf-8")
+        return report, file.rename(staged / name)
 
 
 def is_study(kind: str) -> bool:

@@ -28,6 +28,14 @@ def defend(
     defense = _defense(recipe)
     scanner.check(recipe | {"defense": defense}, trust_code=trust_code)
     scanner.empty_folder(out)
+    # A defended file never appears without its proof. After a kill, a second draw could be averaged with it.
+    with scanner.staging(out, last="report.json") as staged:
+        report = _defend(recipe, defense, staged, out, trust_code).save(staged)
+        scanner.empty_folder(out)  # Another command may have finished there.
+    return report.model_copy(update={"folder": out})
+
+
+def _defend(recipe: dict[str, Any], defense: dict[str, Any], staged: Path, out: Path, trust_code: bool) -> Report:
     spec, strengths = _strengths(recipe, defense, trust_code)
     if spec.strength in defense and strengths != [None]:
         log.warning("The recipe's defense.%s is set aside: `defend` takes the weakest that passes.", spec.strength)
@@ -56,7 +64,7 @@ def defend(
         if report.exit_code is ExitCode.PASSED:
             log.info("Certifying the release, on the records that the search did not use.")
             chosen = best.level.strength
-            report, file = certify(recipe | {"defense": with_strength(chosen)}, out, trust_code=trust_code)
+            report, file = certify(recipe | {"defense": with_strength(chosen)}, staged, out, trust_code=trust_code)
             outcome = outcomes.after_certifying(report.exit_code, file, _named(with_strength(chosen)))
         else:
             outcome = outcomes.without_a_choice(best, spec.name, recipe["gate"].get("min_utility"))
@@ -71,7 +79,7 @@ def defend(
         summary=outcome.summary,
         advice=outcome.advice,
     )
-    return report.model_copy(update={"tradeoff": tradeoff, "exit_code": outcome.code}).save(out)
+    return report.model_copy(update={"tradeoff": tradeoff, "exit_code": outcome.code})
 
 
 def _defense(recipe: dict[str, Any]) -> dict[str, Any]:

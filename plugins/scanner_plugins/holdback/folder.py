@@ -1,7 +1,6 @@
 """The hold-back folder: the two parts, a recipe that scans them, and a manifest to timestamp."""
 
 import json
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -49,8 +48,7 @@ def write_folder(out: Path, original: Path, source: Source, withheld: BoolArray,
     """Nothing appears until all of it is sound, and the part to publish appears last."""
     public, secret = part_names(original)
     scanner.empty_folder(out)
-    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=out) as temporary:
-        draft = Path(temporary)
+    with scanner.staging(out, last=public) as draft:
         for name, dropped in {secret: ~withheld, public: withheld}.items():
             try:
                 source.copy(draft / name, dropped)
@@ -68,8 +66,7 @@ def write_folder(out: Path, original: Path, source: Source, withheld: BoolArray,
         }
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
         (draft / RECIPE).write_text(_recipe({"non_members": secret, "suspects": public}, hashes, source), "utf-8")
-        for name in (secret, RECIPE, MANIFEST, public):
-            (draft / name).rename(out / name)
+        scanner.empty_folder(out)  # Another draw may have finished there.
 
 
 def _recipe(groups: dict[str, str], hashes: dict[str, str], source: Source) -> str:
