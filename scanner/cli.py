@@ -13,6 +13,7 @@ from .commands import report, scan
 from .errors import ExitCode, InputError, OutputError, describe_error, shortage
 from .registry import DISTRIBUTION, plugins
 from .specs import CommandSpec
+from .wording import visible
 
 INTERRUPTED = 130
 KEPT = "Any finished training is in the cache."
@@ -56,7 +57,7 @@ class Stderr(logging.Handler):
 
 def _say(text: str) -> None:
     try:
-        click.echo(text, err=True)
+        click.echo(visible(text), err=True)
     except OSError:  # A log that is full or closed must not decide the exit code.
         _discard(sys.stderr)
 

@@ -11,6 +11,7 @@ import click
 from .errors import OutputError
 from .registry import plugins
 from .specs import ReporterSpec
+from .wording import visible
 
 if TYPE_CHECKING:
     from .report import Report
@@ -32,7 +33,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 
 def show_report(report: Report, *, as_json: bool = False) -> None:
     try:
-        click.echo(report.model_dump_json(indent=1) if as_json else _for_terminal(report))
+        click.echo(visible(report.model_dump_json(indent=1)) if as_json else _for_terminal(report))
     except OSError as error:
         raise OutputError(
             f"stdout cannot be written: {error.strerror}. The run is whole, in {report.folder}."
@@ -47,7 +48,7 @@ def _for_terminal(report: Report) -> str:
     folder = report.folder or Path()
     pages = [folder / spec.filename for spec in plugins().all(ReporterSpec) if spec.filename.endswith(".html")]
     page = next((page for page in pages if page.exists()), folder)
-    return f"\n{click.style(headline, fg=colour, bold=True)}\n{rest}\n\nFull report: {page}"
+    return f"\n{click.style(headline, fg=colour, bold=True)}\n{rest}\n\nFull report: {visible(str(page))}"
 
 
 @click.command()
@@ -98,7 +99,7 @@ def scan(
     fields |= {"probes": [{"kind": kind} for kind in probes]} if probes else {}
     if dry_run:
         plans, repeats = plan_all(draft(recipe, fields | settings), trust_code=trust_code)
-        click.echo(describe_plan(plans, repeats, time.perf_counter() - started))
+        click.echo(visible(describe_plan(plans, repeats, time.perf_counter() - started)))
         return
     out = out or unused_folder("scanner-run")
     result = api.scan(recipe, settings=fields | settings, out=out, overwrite=overwrite, trust_code=trust_code)

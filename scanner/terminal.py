@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from typing import TYPE_CHECKING
 
-from .wording import interval, p_value, percent, settings
+from .wording import interval, p_value, percent, settings, visible
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ def describe_report(report: Report) -> str:
     blocks = map(_point, report.points) if report.points else _blocks(report.results[0], advises=not report.tradeoff)
     rows = [(name, interval(estimate, digits=2)) for name, estimate in report.correlations.items()]
     correlations = f"Correlation of each attack's accuracy with the overfitting gap\n{table(rows)}" if rows else ""
-    return "\n\n".join(block for block in (headline, errors, *blocks, correlations) if block)
+    return visible("\n\n".join(block for block in (headline, errors, *blocks, correlations) if block))
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

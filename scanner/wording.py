@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -37,6 +38,11 @@ def p_value(p: float | None) -> str:
 def settings(changes: Mapping[str, object]) -> str:
     """A point of a sweep."""
     return ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in changes.items()) or "As given"
+
+
+def visible(text: str) -> str:
+    """With the characters that a terminal would obey spelt out, as JSON does. A name from a file may hold any."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def duration(seconds: float) -> str:

@@ -8,6 +8,7 @@ import click
 
 from scanner import InputError
 from scanner.toolkit.tables import SUFFIXES
+from scanner.wording import visible
 
 from .drawing import draw
 from .folder import MANIFEST, RECIPE, part_names, write_folder
@@ -71,10 +72,11 @@ def holdback(
     target = (
         "FOLDER_OR_HUB_NAME --set shadow.path=PUBLIC_MODEL" if source.is_text else "FILE_OR_URL --set data.key_length=N"
     )
-    click.echo(
+    steps = (
         f"Withheld {count:,} of {layout.count():,} {layout.name}, drawn at random.\n\n"
         f"  1. Publish {out / public}, and never the original.\n"
         f"  2. Keep {out / secret} secret, and both parts unchanged.\n"
         f"  3. Have {out / MANIFEST} timestamped now, or publish it. It holds only hashes and counts.\n"
         f"  4. To audit a model: scanner scan {shlex.quote(str(out / RECIPE))} --target {target}"
     )
+    click.echo(visible(steps))
