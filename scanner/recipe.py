@@ -208,12 +208,10 @@ def printable(value: Any) -> Any:
     """A recipe for the report, with no credentials. Objects in memory appear by their type alone."""
     if isinstance(value, Mapping):
         return {str(key): "<hidden>" if SECRET.search(str(key)) else printable(item) for key, item in value.items()}
-    if isinstance(value, str):
-        return public_url(value)
+    if isinstance(value, str | Path):  # A file's name need not be UTF-8, and JSON must be.
+        return (public_url(value) if isinstance(value, str) else str(value)).encode(errors="backslashreplace").decode()
     if isinstance(value, list):
         return [printable(item) for item in value]
-    if isinstance(value, Path):
-        return str(value)
     if isinstance(value, numbers.Real) and not isinstance(value, bool):  # Perhaps one of numpy's.
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     return value if value is None or isinstance(value, bool) else f"<{type(value).__name__} in memory>"
