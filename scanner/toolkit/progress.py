@@ -6,6 +6,8 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+tqdm.set_lock(threading.RLock())  # Its own is a system semaphore, which a killed process would leave behind.
+
 _hidden = False
 
 
@@ -13,7 +15,6 @@ def hide_progress() -> None:
     """For a worker process, whose bars would be drawn over the scan's."""
     global _hidden
     _hidden = True
-    tqdm.set_lock(threading.RLock())  # Its own is a system semaphore, which a killed worker would leave behind.
 
 
 def progress(description: str, total: int, unit: str, *, shown: bool = True) -> tqdm[NoReturn]:
