@@ -16,6 +16,7 @@ from scanner import InputError, file_digest, suggest
 
 from .checkpoints import load_checkpoint, tensors_of
 from .folding import Folded, fold
+from .hub import offline_unless_answered
 from .pixels import IMAGENET_MEAN, IMAGENET_STD
 
 TORCHVISION = "torchvision:"
@@ -114,7 +115,8 @@ def _load(source: str | Path, content: str, size: int, architecture: str | None,
 def _by_name(name: str, size: int) -> nn.Module:
     try:
         if not name.startswith(TORCHVISION):
-            return timm.create_model(name, pretrained=True, **_size_argument(name, size))
+            with offline_unless_answered(f"timm/{name}"):
+                return timm.create_model(name, pretrained=True, **_size_argument(name, size))
         architecture, _, tag = name.removeprefix(TORCHVISION).partition(".")
         network: nn.Module = torchvision.models.get_model(architecture, weights=tag)
         return network

@@ -15,6 +15,7 @@ from transformers.utils import logging
 
 from scanner import InputError, TargetContext, abridge
 from scanner.toolkit.hardware import Hardware
+from scanner.toolkit.hub import offline_unless_answered
 
 from .network import Network
 from .options import NetworkOptions
@@ -140,9 +141,10 @@ def _download(name: str, trust: bool) -> Path:
         patterns = [f"*.{suffix}" for suffix in suffixes]
         return Path(huggingface_hub.snapshot_download(name, allow_patterns=patterns, ignore_patterns="*/*"))
 
-    folder = fetch("json", "txt", "model", "tiktoken", "safetensors", *["py"] * trust)
-    if not any(folder.glob("*.safetensors")) and trust:
-        fetch("bin")
+    with offline_unless_answered(name):
+        folder = fetch("json", "txt", "model", "tiktoken", "safetensors", *["py"] * trust)
+        if not any(folder.glob("*.safetensors")) and trust:
+            fetch("bin")
     return folder
 
 
