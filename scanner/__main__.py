@@ -5,6 +5,15 @@ import sys
 
 def main() -> None:
     try:
+        _run()
+    except SystemExit as ending:
+        _exit_with(int(ending.code or 0))
+        raise
+
+
+def _run() -> None:
+    try:
+        _exit_with(4)  # OpenBLAS calls exit(1) when it gets no memory, and no Python code runs after that.
         from . import cli
 
         cli.main()
@@ -14,6 +23,15 @@ def main() -> None:
     except Exception as error:  # Python would exit 1, which here means that the target leaks.
         print(f"Error: the scanner cannot start. {type(error).__name__}: {error}", file=sys.stderr)
         sys.exit(4)
+
+
+def _exit_with(code: int) -> None:
+    """Sets the code with which the C library's `exit` ends this process. The latest call wins."""
+    if sys.platform == "linux":
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        libc["__cxa_atexit"](libc["_exit"], ctypes.c_void_p(code), None)
 
 
 if __name__ == "__main__":
