@@ -15,7 +15,7 @@ from PIL import Image, ImageFilter
 
 import scanner
 from cifar import RESNET, read_cifar, untrained_prompt
-from scanner.significance import ranking_p_value
+from scanner.contract.significance import ranking_p_value
 
 TRAINING, GROUP = 2000, 500
 DRAWS = 5000

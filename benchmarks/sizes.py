@@ -32,8 +32,8 @@ import pyarrow.parquet
 from PIL import Image
 
 import scanner
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 
 CAP = 10**9
 DISTINCT_IMAGES = 1000

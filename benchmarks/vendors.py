@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from scipy import stats
 
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 
 
 def read_windows(path, window, offset=0, **options):

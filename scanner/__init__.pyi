@@ -2,15 +2,20 @@
 
 from . import testing as testing, wording as wording
 from .api import check as check, release as release, rescore as rescore, scan as scan, train as train
-from .arrays import (
+from .commands.scanning import (
+    overwrite_option as overwrite_option,
+    set_option as set_option,
+    show_report as show_report,
+    trust_code_option as trust_code_option,
+)
+from .contract.arrays import (
     Array as Array,
     Arrays as Arrays,
     BoolArray as BoolArray,
     FloatArray as FloatArray,
     IntArray as IntArray,
 )
-from .cache import cache_folder as cache_folder
-from .capabilities import (
+from .contract.capabilities import (
     Baseline as Baseline,
     Differentiable as Differentiable,
     Documented as Documented,
@@ -32,14 +37,8 @@ from .capabilities import (
     Timed as Timed,
     Trainable as Trainable,
 )
-from .columns import Column as Column, in_order as in_order
-from .commands import (
-    overwrite_option as overwrite_option,
-    set_option as set_option,
-    show_report as show_report,
-    trust_code_option as trust_code_option,
-)
-from .contexts import (
+from .contract.columns import Column as Column, in_order as in_order
+from .contract.contexts import (
     Answers as Answers,
     CheckContext as CheckContext,
     Difference as Difference,
@@ -55,30 +54,30 @@ from .contexts import (
     TrainingJob as TrainingJob,
     Truth as Truth,
 )
-from .defenses import (
+from .contract.defenses import (
     ChangesRecords as ChangesRecords,
     ChangesRelease as ChangesRelease,
     ChangesTraining as ChangesTraining,
     Tunable as Tunable,
 )
-from .errors import (
+from .contract.errors import (
     ExitCode as ExitCode,
     InputError as InputError,
     NotApplicableError as NotApplicableError,
     abridge as abridge,
     suggest as suggest,
 )
-from .files import (
+from .contract.files import (
     empty_folder as empty_folder,
     replacing as replacing,
     save_model as save_model,
     staging as staging,
     unused_folder as unused_folder,
 )
-from .hashing import derive_seed as derive_seed, digest as digest, file_digest as file_digest
-from .hooks import hookimpl as hookimpl
-from .labels import encode_labels as encode_labels
-from .options import (
+from .contract.hashing import derive_seed as derive_seed, digest as digest, file_digest as file_digest
+from .contract.hooks import hookimpl as hookimpl
+from .contract.labels import encode_labels as encode_labels
+from .contract.options import (
     ExistingFile as ExistingFile,
     Fraction as Fraction,
     Options as Options,
@@ -86,10 +85,9 @@ from .options import (
     merge as merge,
     option_rows as option_rows,
 )
-from .recipe import Recipe as Recipe, public_url as public_url, read_recipe as read_recipe
-from .records import LazyRow as LazyRow, Records as Records, Series as Series, fingerprint as fingerprint
-from .registry import plugins as plugins
-from .report import (
+from .contract.records import LazyRow as LazyRow, Records as Records, Series as Series, fingerprint as fingerprint
+from .contract.registry import plugins as plugins
+from .contract.report import (
     Check as Check,
     Estimate as Estimate,
     Exposure as Exposure,
@@ -102,8 +100,8 @@ from .report import (
     Tradeoff as Tradeoff,
     Verdict as Verdict,
 )
-from .significance import permutation_p_value as permutation_p_value, ranking_p_value as ranking_p_value
-from .specs import (
+from .contract.significance import permutation_p_value as permutation_p_value, ranking_p_value as ranking_p_value
+from .contract.specs import (
     KINDS as KINDS,
     CheckSpec as CheckSpec,
     CommandSpec as CommandSpec,
@@ -121,7 +119,7 @@ from .specs import (
     SplitSpec as SplitSpec,
     TargetSpec as TargetSpec,
 )
-from .studies import (
+from .contract.studies import (
     Design as Design,
     DesignContext as DesignContext,
     Draw as Draw,
@@ -130,4 +128,6 @@ from .studies import (
     Signal as Signal,
     StudyContext as StudyContext,
 )
-from .work import Placement as Placement, Work as Work
+from .contract.work import Placement as Placement, Work as Work
+from .inputs.recipe import Recipe as Recipe, public_url as public_url, read_recipe as read_recipe
+from .training.cache import cache_folder as cache_folder

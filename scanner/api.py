@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError
-from .files import unused_folder
-from .planning import make_plan
-from .recipe import draft, from_here, target_field
-from .report import Report
-from .scoring import score
+from .contract.errors import InputError
+from .contract.files import unused_folder
+from .contract.report import Report
+from .inputs.recipe import draft, from_here, target_field
+from .judging.scoring import score
+from .planning.planner import make_plan
+from .planning.targets import defended_target
+from .running.sweep import observe_all, plan_all
 from .store import check_destination, read_run, write_report, write_run
-from .sweep import observe_all, plan_all
-from .targets import defended_target
 
 log = logging.getLogger("scanner")
 

@@ -8,11 +8,11 @@ from typing import NoReturn, TextIO
 
 import click
 
-from .catalogue import describe, list_specs
-from .commands import report, scan
-from .errors import ExitCode, InputError, OutputError, describe_error, shortage
-from .registry import DISTRIBUTION, plugins
-from .specs import CommandSpec
+from .commands.catalogue import describe, list_specs
+from .commands.scanning import report, scan
+from .contract.errors import ExitCode, InputError, OutputError, describe_error, shortage
+from .contract.registry import DISTRIBUTION, plugins
+from .contract.specs import CommandSpec
 from .wording import visible
 
 INTERRUPTED = 130

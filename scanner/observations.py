@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel
 
-from .arrays import Arrays, FloatArray, IntArray
-from .contexts import Answers, Evidence, Losses, Replicas
-from .errors import InputError
-from .files import DAMAGED, load_arrays, save_arrays
-from .groups import Membership
-from .report import FORMAT, Check, Input, Skipped, Tradeoff
-from .slices import Slicing
+from .contract.arrays import Arrays, FloatArray, IntArray
+from .contract.contexts import Answers, Evidence, Losses, Replicas
+from .contract.errors import InputError
+from .contract.files import DAMAGED, load_arrays, save_arrays
+from .contract.report import FORMAT, Check, Input, Skipped, Tradeoff
+from .inputs.groups import Membership
+from .inputs.slices import Slicing
 
 UNDEFENDED = "_undefended"
 

@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .errors import ExitCode, InputError
-from .files import replacing, staging
+from .contract.errors import ExitCode, InputError
+from .contract.files import replacing, staging
+from .contract.registry import failure, plugins
+from .contract.report import Report
+from .contract.specs import ReporterSpec
 from .observations import Observations
-from .registry import failure, plugins
-from .report import Report
-from .specs import ReporterSpec
 
 EVIDENCE = "evidence.npz"
 REPORT = "report.json"

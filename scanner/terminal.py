@@ -10,7 +10,7 @@ from .wording import interval, p_value, percent, settings, visible
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from .report import Finding, Point, Report, Result, Tradeoff
+    from .contract.report import Finding, Point, Report, Result, Tradeoff
 
 WIDTH = 100
 SWEEP_METRICS = ("auc", "tpr_at_1pct_fpr", "accuracy", "auc_gain")

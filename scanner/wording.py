@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from .report import Estimate
+    from .contract.report import Estimate
 
 
 def percent(fraction: float | None) -> str:

@@ -16,8 +16,9 @@ import pytest
 
 import scanner
 from pages import PAGES, ROOT, Example, blocks, collect, named_file
-from scanner import capabilities, defenses, testing
+from scanner import testing
 from scanner.cli import root
+from scanner.contract import capabilities, defenses
 from walks import WALKS
 
 CANNOT_RUN = {

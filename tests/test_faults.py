@@ -19,7 +19,7 @@ import pytest
 
 import chores
 import scanner
-from scanner.cache import Shelf
+from scanner.training.cache import Shelf
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits, capabilities and /dev/full")
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import default_rng
 from scipy import stats
 
-from ..arrays import Arrays
-from ..capabilities import Released, Trainable
-from ..defenses import ChangesRecords, ChangesRelease, ChangesTraining, Tunable
-from ..records import Records
-from ..registry import plugins
-from ..specs import DefenseSpec
+from ..contract.arrays import Arrays
+from ..contract.capabilities import Released, Trainable
+from ..contract.defenses import ChangesRecords, ChangesRelease, ChangesTraining, Tunable
+from ..contract.records import Records
+from ..contract.registry import plugins
+from ..contract.specs import DefenseSpec
 from .narrowing import narrowed
 from .rules import checking, close, require, same
 from .samples import toy_records

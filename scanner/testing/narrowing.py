@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, get_protocol_members, is_protocol
 
-from ..capabilities import Trainable
+from ..contract.capabilities import Trainable
 from .rules import ConformanceError, require
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from ..options import Options
+from ..contract.options import Options
 
 
 class ToyOptions(Options):

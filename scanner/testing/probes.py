@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Arrays, BoolArray
-from ..capabilities import Imitable, Trainable
-from ..contexts import TrainingJob
+from ..contract.arrays import Arrays, BoolArray
+from ..contract.capabilities import Imitable, Trainable
+from ..contract.contexts import TrainingJob
+from ..contract.records import Records
+from ..contract.registry import plugins
+from ..contract.specs import ProbeSpec
+from ..inputs.recipe import draft
+from ..judging.properties import finding
 from ..observations import Observations, Trial
-from ..planning import make_plan
-from ..properties import finding
-from ..recipe import draft
-from ..records import Records
-from ..registry import plugins
-from ..run import observe
-from ..specs import ProbeSpec
+from ..planning.planner import make_plan
+from ..running.run import observe
 from .narrowing import narrowed
 from .options import ToyOptions
 from .rules import LEVEL, ConformanceError, checking, ranks_first, require, same

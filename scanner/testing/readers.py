@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, describe_error
-from ..reading import reader_for
-from ..records import Records
-from ..registry import plugins
-from ..specs import ReaderSpec
+from ..contract.errors import InputError, describe_error
+from ..contract.records import Records
+from ..contract.registry import plugins
+from ..contract.specs import ReaderSpec
+from ..inputs.reading import reader_for
 from .rules import ConformanceError, checking, require
 
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ..arrays import Arrays, BoolArray, FloatArray
-from ..contexts import Truth
-from ..significance import ranking_p_value
+from ..contract.arrays import Arrays, BoolArray, FloatArray
+from ..contract.contexts import Truth
+from ..contract.significance import ranking_p_value
 
 LEVEL = 1e-4
 """Low enough that a sound plugin does not fail by chance."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..records import Records
+from ..contract.records import Records
 
 CLASSES = ("w", "x", "y", "z")
 FEATURES, KEY, VALUE = 128, 3, 6

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import FloatArray
-from ..contexts import Answers, Evidence, Losses, Replicas, Scores, Truth
-from ..registry import plugins
-from ..report import Estimate
-from ..specs import ScorerSpec
+from ..contract.arrays import FloatArray
+from ..contract.contexts import Answers, Evidence, Losses, Replicas, Scores, Truth
+from ..contract.registry import plugins
+from ..contract.report import Estimate
+from ..contract.specs import ScorerSpec
 from .rules import checking, require
 
 EACH = 1000

@@ -9,12 +9,22 @@ import cloudpickle
 import numpy as np
 from scipy.special import logsumexp
 
-from ..arrays import Array, Arrays, FloatArray
-from ..capabilities import Generates, Imitable, Loss, Portable, Predicts, RecordGradients, Released, Saved, Trainable
-from ..contexts import TargetContext, TrainingJob
-from ..records import Records
-from ..registry import plugins
-from ..specs import TargetSpec
+from ..contract.arrays import Array, Arrays, FloatArray
+from ..contract.capabilities import (
+    Generates,
+    Imitable,
+    Loss,
+    Portable,
+    Predicts,
+    RecordGradients,
+    Released,
+    Saved,
+    Trainable,
+)
+from ..contract.contexts import TargetContext, TrainingJob
+from ..contract.records import Records
+from ..contract.registry import plugins
+from ..contract.specs import TargetSpec
 from .rules import checking, close, ranks_first, require, same
 from .toys import fitted
 

@@ -9,14 +9,14 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax, softmax
 
-from ..arrays import Arrays, FloatArray
-from ..capabilities import Trainable
-from ..contexts import TargetContext, TrainingJob
-from ..errors import InputError
-from ..files import save_arrays
-from ..options import Options
-from ..records import Records
-from ..work import Placement
+from ..contract.arrays import Arrays, FloatArray
+from ..contract.capabilities import Trainable
+from ..contract.contexts import TargetContext, TrainingJob
+from ..contract.errors import InputError
+from ..contract.files import save_arrays
+from ..contract.options import Options
+from ..contract.records import Records
+from ..contract.work import Placement
 from .options import ToyOptions
 from .samples import CLASSES, FEATURES, KEY
 

@@ -138,6 +138,6 @@ def test_a_machine_that_runs_out_says_so_and_never_passes(recipe, cli, monkeypat
     def fail(*arguments):
         raise error
 
-    monkeypatch.setattr("scanner.cache.save_arrays", fail)
+    monkeypatch.setattr("scanner.training.cache.save_arrays", fail)
     result = cli("scan", recipe)
     assert (result.exit_code, said in result.stderr) == (4, True)

@@ -4,7 +4,7 @@ from hypothesis import given, strategies as st
 
 import scanner
 from models import Parzen, digit_groups, figures
-from scanner.labels import align, common_classes
+from scanner.contract.labels import align, common_classes
 
 SPELLINGS = {
     "strings": lambda y: np.array(list("abcdefghij"))[y],

@@ -10,6 +10,7 @@ import pytest
 
 import scanner
 from scanner import ExitCode
+from scanner.contract.specs import CodeSpec
 from scanner.testing import ToyClassifier, fitted, toy_records
 
 PROBE = """
@@ -109,7 +110,7 @@ def test_listing_imports_nothing_heavy():
 
 
 def test_every_registered_implementation_and_public_name_loads():
-    specs = scanner.plugins().all(scanner.specs.CodeSpec)
+    specs = scanner.plugins().all(CodeSpec)
     assert len(specs) > 15
     assert all(callable(spec.load()) for spec in specs)
     assert all(hasattr(scanner, name) for name in scanner.__all__)

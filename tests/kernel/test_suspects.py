@@ -3,7 +3,7 @@ import pytest
 
 import scanner
 from models import Parzen, digit_groups
-from scanner.suspects import conformal_p_values
+from scanner.judging.suspects import conformal_p_values
 
 
 def test_p_values_by_hand_with_a_tie_and_with_units():

@@ -10,8 +10,8 @@ import pytest
 import published
 from pages import examples
 from scanner import InputError
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 
 
 def read(source, **data):

@@ -10,13 +10,13 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 import scanner
-from scanner.fleets import design_effect, places
+from scanner.judging.properties import finding
 from scanner.observations import Trial
-from scanner.properties import finding
 from scanner.testing import ToyClassifier, ToyOptions, fitted, toy_records
 from scanner.toolkit.designs import mixed_conditions
 from scanner.toolkit.mixing import Mixer, meets
 from scanner.toolkit.study_options import StudyOptions
+from scanner.training.fleets import design_effect, places
 from scanner_plugins.properties.behaviour import contrast, recalibrate
 from scanner_plugins.properties.inference import ridge
 

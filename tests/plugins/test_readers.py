@@ -12,8 +12,8 @@ from PIL import Image
 
 from models import digit_groups
 from scanner import InputError
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 
 ((IMAGES, DIGITS),) = digit_groups(30, images=True)
 NAMES = ["ant", "bee", "cat"]

@@ -14,8 +14,8 @@ import scanner
 from pages import commands, examples
 from people import people, pipeline
 from scanner import InputError
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 from scanner.toolkit.tables import read_table
 from scanner.toolkit.tabular import as_frame
 

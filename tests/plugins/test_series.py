@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from scanner import InputError
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 from sensors import COLUMNS, readings, windows
 
 CLEAN = readings(120)

@@ -11,8 +11,8 @@ import pyarrow.parquet
 import pytest
 
 from scanner import InputError
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 from scanner.toolkit import archives
 from scanner.toolkit.sources.skops_files import load_skops
 

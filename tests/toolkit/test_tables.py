@@ -7,8 +7,8 @@ import pytest
 
 import scanner
 from people import people
-from scanner.reading import read_sources
-from scanner.recipe import Recipe
+from scanner.inputs.reading import read_sources
+from scanner.inputs.recipe import Recipe
 from scanner.toolkit import tables
 from scanner.toolkit.tabular import as_frame, from_frame
 

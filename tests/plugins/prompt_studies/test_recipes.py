@@ -6,8 +6,8 @@ import pytest
 import published
 import scanner
 from pages import ROOT, commands, examples
-from scanner.recipe import draft
-from scanner.sweep import _expand
+from scanner.inputs.combinations import expand
+from scanner.inputs.recipe import draft
 from scanner_plugins.datasets import finding
 from scanner_plugins.prompt_studies import EXPERIMENTS
 from scanner_plugins.visual_prompt.options import PromptOptions
@@ -32,7 +32,7 @@ def root(tmp_path_factory):
 def scans(name):
     """The recipe of each combination of its sweep."""
     whole = draft(name, {})
-    tables = [whole.but(settings).table for settings in _expand(whole)[0]]
+    tables = [whole.but(settings).table for settings in expand(whole)[0]]
     return [{key: value for key, value in table.items() if key != "sweep"} for table in tables]
 
 

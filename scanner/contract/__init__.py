@@ -1,0 +1,1 @@
+"""What plugins register, get and return, and what every other step builds on."""

@@ -1,0 +1,1 @@
+"""From a plan to observations: the checks, the target and the probes."""

@@ -1,0 +1,1 @@
+"""Which records each model gets, and training it once, anywhere."""
