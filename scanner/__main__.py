@@ -1,5 +1,6 @@
 """`scanner` and `python -m scanner`. It imports nothing beforehand, as Ctrl-C may come during the imports."""
 
+import gc
 import sys
 
 
@@ -8,6 +9,7 @@ def main() -> None:
         _run()
     except SystemExit as ending:
         _exit_with(int(ending.code or 0))
+        gc.freeze()  # Python would otherwise spend seconds looking for garbage among torch's objects as it ends.
         raise
 
 

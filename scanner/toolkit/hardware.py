@@ -1,6 +1,7 @@
 """Where a network runs, in which precision, and how to keep every core busy."""
 
 import ctypes
+import functools
 import math
 import os
 import platform
@@ -94,9 +95,7 @@ class Hardware:
             with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
                 yield map
             return
-        glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-        if glibc:
-            _keep_freed_memory(glibc)
+        keep_freed_memory()
         before, each = torch.get_num_threads(), self.threads // self.workers
         # The caller too: the idle threads of its own pool would spin, and take the workers' cores.
         torch.set_num_threads(each)
@@ -106,7 +105,7 @@ class Hardware:
         finally:
             pool.shutdown(cancel_futures=True)
             torch.set_num_threads(before)
-            if glibc:
+            if glibc := _glibc():
                 glibc.malloc_trim(0)
 
 
@@ -131,8 +130,14 @@ def _moved_out(result: Any) -> Any:
     return np.copy(result) if isinstance(result, np.ndarray) else result
 
 
-def _keep_freed_memory(glibc: ctypes.CDLL) -> None:
+@functools.cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def keep_freed_memory() -> None:
     """glibc gives each large buffer back to the system, then faults it in again, page by page, for the next batch."""
     trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.
-    for parameter, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
-        glibc.mallopt(parameter, megabytes * 2**20)
+    if glibc := _glibc():
+        for parameter, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 32)):
+            glibc.mallopt(parameter, megabytes * 2**20)

@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def cold(monkeypatch):
     monkeypatch.setattr(dispatch, "_idle", {})
     monkeypatch.setattr(local, "_forgone_seconds", 0)
     monkeypatch.setattr(local, "dispatch", lambda work, hires: len(hires))
-    monkeypatch.setattr(local, "_here", lambda work: 0)
+    monkeypatch.setattr(local, "_here_while_quick", lambda work, hires: 0)
     return lambda work: execute(work, None)
 
 
@@ -53,6 +54,18 @@ def test_many_small_pieces_of_work_come_to_pay_for_workers(cold, monkeypatch):
     monkeypatch.setattr(local.joblib, "cpu_count", lambda: 2)
     work, _ = chores.work(chores.where, 8, seconds=0.2, start_seconds=2)
     assert [cold(work) for _ in range(3)] == [0, 0, 2]
+
+
+def test_tasks_that_prove_slower_than_their_estimate_move_to_workers(monkeypatch):
+    def perform(task, send):
+        time.sleep(0.05)
+        return task[0], os.getpid()
+
+    monkeypatch.setattr(local.joblib, "cpu_count", lambda: 2)
+    work, _ = chores.work(perform, 8, seconds=0, start_seconds=0.1)
+    results = dict(execute(work, None))
+    assert [task for task, _ in map(results.get, range(8))] == list(range(8))
+    assert [pid == os.getpid() for _, pid in map(results.get, range(8))] == [True] * 2 + [False] * 6
 
 
 def test_each_worker_sees_one_of_the_visible_gpus_and_one_gpu_needs_no_worker(monkeypatch):

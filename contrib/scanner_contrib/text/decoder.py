@@ -11,6 +11,7 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from scanner import FloatArray, InputError, Records
+from scanner.toolkit.hardware import keep_freed_memory
 from scanner.toolkit.progress import progress
 
 from .capabilities import Tokens
@@ -18,9 +19,9 @@ from .capabilities import Tokens
 if TYPE_CHECKING:
     from .network import Network
 
-LOGITS_AT_ONCE = 2**25
-"""128 MB. They take more memory than all the other activations."""
-GPU_FACTOR = 8
+LOGITS_AT_ONCE = 7_000_000
+"""They take more memory than all the other activations. Below 32 MB, a batch reuses the last one's buffers."""
+GPU_LOGITS_AT_ONCE = 2**28
 MOST_TOKENS_AT_ONCE = 4096
 ANSWERS_KEPT = 4
 
@@ -30,14 +31,15 @@ class Decoder:
     network: Network
     prompt: torch.Tensor | None = None
     """[tokens, width], or [rows, tokens, width] for a prompt of its own in each row."""
-    _answers: dict[str, list[Tokens]] = field(default_factory=dict, init=False)
+    answers: dict[str, list[Tokens]] = field(default_factory=dict)
+    """The last few, by the records' digest."""
 
     def tokens(self, records: Records) -> list[Tokens]:
-        if records.digest not in self._answers:
-            if len(self._answers) == ANSWERS_KEPT:
-                del self._answers[next(iter(self._answers))]
-            self._answers[records.digest] = self._score(records)
-        return self._answers[records.digest]
+        if records.digest not in self.answers:
+            if len(self.answers) == ANSWERS_KEPT:
+                del self.answers[next(iter(self.answers))]
+            self.answers[records.digest] = self._score(records)
+        return self.answers[records.digest]
 
     def loss(self, records: Records) -> FloatArray:
         """The mean cross-entropy of each record's tokens, in nats."""
@@ -59,8 +61,9 @@ class Decoder:
     def batches(self, windows: Sequence[list[int]]) -> Iterator[tuple[list[int], torch.Tensor, torch.Tensor]]:
         """Which windows, their tokens padded on the right, and which of those are real. Like lengths go together."""
         hardware, extra = self.network.hardware, self.network.context - self.room
-        most = min(LOGITS_AT_ONCE // len(self.network.tokenizer), MOST_TOKENS_AT_ONCE)
-        most *= GPU_FACTOR if hardware.is_gpu else 1
+        logits = GPU_LOGITS_AT_ONCE if hardware.is_gpu else LOGITS_AT_ONCE
+        most = min(logits // len(self.network.tokenizer), MOST_TOKENS_AT_ONCE)
+        keep_freed_memory()
         order, start = sorted(range(len(windows)), key=lambda n: -len(windows[n])), 0
         while start < len(order):
             rows = order[start : start + max(1, most // (extra + len(windows[order[start]])))]

@@ -4,7 +4,7 @@ import copy
 import functools
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import torch
@@ -13,6 +13,7 @@ import scanner
 from scanner import Arrays, InputError
 from scanner.toolkit.hardware import Hardware
 
+from .capabilities import Tokens
 from .decoder import Decoder
 
 LONGEST_CONTEXT = 2048
@@ -25,6 +26,7 @@ class Network:
     """Frozen, and shared between targets."""
     tokenizer: Any
     hardware: Hardware
+    _answers: dict[str, list[Tokens]] = field(default_factory=dict, init=False)
 
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         """A text that spells out a special token gets those letters, and not the token."""
@@ -58,10 +60,10 @@ class Network:
         longest = getattr(self.module.config.get_text_config(), "max_position_embeddings", None)
         return min(longest or LONGEST_CONTEXT, LONGEST_CONTEXT)
 
-    @functools.cached_property
+    @property
     def decoder(self) -> Decoder:
-        """With no soft prompt."""
-        return Decoder(self)
+        """With no soft prompt. It is not kept, as that cycle would hold each sibling's weights until a collection."""
+        return Decoder(self, answers=self._answers)
 
     @functools.cached_property
     def digest(self) -> str:

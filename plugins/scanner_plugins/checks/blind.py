@@ -17,7 +17,8 @@ COMPONENTS = 24
 def check(context: CheckContext) -> Difference:
     records, truth = context.records, context.truth
     features, generator = features_of(records), np.random.default_rng(context.seed)
-    from sklearn.ensemble import ExtraTreesRegressor  # A second to import, which saved predictions need not wait for.
+    import joblib  # These take a second to import, which saved predictions need not wait for.
+    from sklearn.ensemble import ExtraTreesRegressor
     from sklearn.linear_model import Ridge
     from sklearn.utils.extmath import randomized_svd
 
@@ -43,7 +44,10 @@ def check(context: CheckContext) -> Difference:
         from .text_features import weighted
 
         models.append((Ridge(), weighted(features.words)))
-    guesses = [model.fit(inputs[fitting], goal).predict(inputs[~fitting]) for model, inputs in models]
+    with joblib.parallel_config("threading", n_jobs=-1):  # Not for predicting, where threads would add in any order.
+        for model, inputs in models:
+            model.fit(inputs[fitting], goal)
+    guesses = [model.predict(inputs[~fitting]) for model, inputs in models]
 
     held_out = Truth(truth.positive[~fitting], np.unique(truth.units[~fitting], return_inverse=True)[1])
     p_value, best = min((permutation_p_value(stats.rankdata(g), held_out), index) for index, g in enumerate(guesses))

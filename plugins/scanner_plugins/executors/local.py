@@ -3,8 +3,10 @@
 import math
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
 import joblib
@@ -36,19 +38,25 @@ def execute(work: Work, options: LocalOptions) -> Iterator[tuple[int, Any]]:
         hires = [NewProcess(path)] * (options.workers or joblib.cpu_count())
     if min(work.count, len(hires)) > 1 and (options.workers or _workers_pay(work, hires)):
         return dispatch(work, hires[: work.count])
-    return _here(work)
+    return _here_while_quick(work, hires)
+
+
+def _saving(work: Work, workers: int) -> float:
+    """The seconds that workers would save, once they had started."""
+    rounds, placement = math.ceil(work.count / workers), work.placement
+    if placement.gpu or not placement.fills_machine:
+        tasks: float = work.count - rounds
+    elif FEW_CORES < workers <= work.count:
+        tasks = work.count - rounds * workers * (1 - THREADS_WASTE)
+    else:
+        return 0.0
+    return tasks * work.seconds - work.count * HANDOVER_SECONDS
 
 
 def _workers_pay(work: Work, hires: list[NewProcess]) -> bool:
     global _forgone_seconds
-    rounds, placement = math.ceil(work.count / len(hires)), work.placement
-    if placement.gpu or not placement.fills_machine:
-        saved = (work.count - rounds) * work.seconds
-    elif FEW_CORES < len(hires) <= work.count:
-        saved = (work.count - rounds * len(hires) * (1 - THREADS_WASTE)) * work.seconds
-    else:
-        return False
-    if (saved := saved - work.count * HANDOVER_SECONDS) <= 0:
+    placement = work.placement
+    if (saved := _saving(work, len(hires))) <= 0:
         return False
     _forgone_seconds = saved + (0 if placement.gpu else _forgone_seconds)  # Workers on GPUs are not kept for later.
     if pays := is_waiting(hires[0]) or _forgone_seconds > placement.start_seconds:
@@ -56,7 +64,25 @@ def _workers_pay(work: Work, hires: list[NewProcess]) -> bool:
     return pays
 
 
-def _here(work: Work) -> Iterator[tuple[int, Any]]:
+def _here_while_quick(work: Work, hires: list[NewProcess]) -> Iterator[tuple[int, Any]]:
+    """A task's estimate is only good to a factor of a few, so the clock may yet send the rest to workers."""
+    done, quickest, started = 0, math.inf, time.perf_counter()
+    with closing(_here(work)) as results:
+        for done, result in enumerate(results, start=1):
+            quickest = min(quickest, time.perf_counter() - started)
+            yield result
+            rest = replace(work, count=work.count - done, seconds=quickest)
+            may_move = done > 1 and not work.placement.fills_machine  # The first pays for imports.
+            if may_move and _saving(rest, len(hires)) > work.placement.start_seconds:
+                break
+            started = time.perf_counter()
+        else:
+            return
+    with closing(dispatch(replace(rest, task=lambda number: work.task(done + number)), hires[: rest.count])) as results:
+        yield from ((done + number, result) for number, result in results)
+
+
+def _here(work: Work) -> Generator[tuple[int, Any]]:
     """On one thread, as in a worker, where that costs little. A sum's last digits depend on the threads."""
     alone, one_thread = work.count == 1, not (work.placement.fills_machine or work.placement.gpu)
     pools = ThreadpoolController() if one_thread and not alone else None  # A lone estimator may use every core.
