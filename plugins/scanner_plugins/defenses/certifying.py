@@ -34,6 +34,8 @@ def certify(recipe: dict[str, Any], staged: Path, out: Path, *, trust_code: bool
         if any(is_study(probe["kind"]) for probe in gating["probes"]):
             gating["defense"]["sha256"] = scanner.file_digest(file)
         report = scanner.scan(gating | {"target": target | {"path": str(file)}}, trust_code=trust_code)
+        for table in (report.recipe, report.observations[0].log.recipe):  # Not its passing place in a hidden folder.
+            table["target"]["path"] = name
         if report.exit_code is not ExitCode.PASSED:
             return report, None
         gating = _relative(gating | {"target": target}, out.resolve())
