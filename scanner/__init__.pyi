@@ -69,7 +69,9 @@ from .contract.errors import (
 )
 from .contract.files import (
     empty_folder as empty_folder,
+    load_arrays as load_arrays,
     replacing as replacing,
+    save_arrays as save_arrays,
     save_model as save_model,
     staging as staging,
     unused_folder as unused_folder,

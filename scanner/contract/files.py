@@ -82,7 +82,7 @@ def load_arrays(path: Path) -> Arrays:
     """Raises one of `DAMAGED` for a file that is missing, cut short or fails its checksum."""
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         # numpy parses a header before its checksum is known, and may stop short of that.
-        if bad := archive.zip.testzip():
+        if bad := zipfile.ZipFile(file).testzip():
             raise zipfile.BadZipFile(f"{bad} fails its checksum")
         return dict(archive)
 

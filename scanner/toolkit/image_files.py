@@ -80,8 +80,8 @@ def load_images(sources: Sequence[ImageSource], place: Callable[[int], str]) -> 
         return Records(np.array(rows), modality="images")
     inputs = LazyRow.array(rows)
     if entry:
-        with suppress(OSError), scanner.replacing(entry, private=True) as temporary, temporary.open("wb") as file:
-            np.savez(file, allow_pickle=False, **{entry.stem: np.array(list(map(fingerprint, inputs)), "V16")})
+        with suppress(OSError):
+            scanner.save_arrays(entry, {entry.stem: np.array(list(map(fingerprint, inputs)), "V16")})
     return Records(inputs, modality="images")
 
 
@@ -141,9 +141,8 @@ def _entry(files: Sequence[_File]) -> Path:
 
 def _remembered(entry: Path) -> list[bytes]:
     """The array is named as its entry, so that another entry's bytes are a miss."""
-    with suppress(Exception), entry.open("rb") as file:  # Damaged bytes raise all kinds.
-        if not (archive := np.lib.npyio.NpzFile(file)).zip.testzip():
-            return list(archive[entry.stem].tolist())
+    with suppress(Exception):  # Damaged bytes raise all kinds.
+        return list(scanner.load_arrays(entry)[entry.stem].tolist())
     return []
 
 

@@ -1,10 +1,12 @@
 """The options of the built-in networks and of their training. This module is light."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 import scanner
+
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:\d+)?)$", description='"cpu", "cuda", "cuda:1" or "auto".')]
 
 
 class Training(scanner.Options):

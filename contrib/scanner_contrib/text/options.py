@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 import scanner
+from scanner.toolkit.network_options import Device
 
 
 class ReaderOptions(scanner.Options):
@@ -31,7 +32,7 @@ class PromptTraining(Training):
 
 class NetworkOptions(scanner.Options):
     tokenizer: str | None = Field(None, description="A folder or hub name, for a model that was saved without one.")
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description='"cpu", "cuda", "cuda:1" or "auto".')
+    device: Device = "auto"
     precision: Literal["float32", "bfloat16"] = Field(
         "float32", description='Of the weights in memory. "bfloat16" halves their size, and blurs the scores.'
     )

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field, NonNegativeInt, field_validator
 
 import scanner
-from scanner.toolkit.network_options import NetworkOptions
+from scanner.toolkit.network_options import Device, NetworkOptions
 
 EXPLORING_QUERIES = 2
 """For each record, to fit a surrogate of a target with no gradients."""
@@ -41,7 +41,7 @@ class CapOptions(scanner.Options):
     prune_patience: int = Field(2, ge=1, description="The paper's alpha, in epochs.")
     prune_tolerance: float = Field(1e-3, ge=0, description="The paper's omega: the least gain that counts.")
     generator: NetworkOptions = Field(default_factory=NetworkOptions)
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description='"cpu", "cuda", "cuda:1" or "auto".')
+    device: Device = "auto"
 
     @field_validator("distance", mode="before", json_schema_input_type=str | dict[str, Any])
     @classmethod

@@ -159,7 +159,7 @@ class BuiltIn(Generator):
 
 def _coarse_scales(parameters: Arrays) -> Arrays:
     """No noise covers them, and they are exact figures of the training records: a column's minimum is a reading."""
-    coarse = {}
+    coarse: Arrays = {}
     for side in ("input", "output"):
         step = 2 ** np.floor(np.log2(parameters[f"{side}_scale"])) / STEPS_IN_A_SCALE
         coarse |= {name: np.round(parameters[name] / step) * step for name in (f"{side}_shift", f"{side}_scale")}

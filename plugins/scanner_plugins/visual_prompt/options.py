@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
 
 import scanner
+from scanner.toolkit.network_options import Device
 
 Template = Literal["padding", "fixed-patch", "random-patch", "ilm-vp", "autovp"]
 PATCHES = ("fixed-patch", "random-patch")
@@ -87,7 +88,7 @@ class PromptOptions(scanner.Options):
     classes: Annotated[int, Field(ge=2, le=100_000)] | tuple[str, ...] | None = Field(
         None, description="How many classes there are, or their names in the prompt's order. Default: the data's."
     )
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description='"cpu", "cuda", "cuda:1" or "auto".')
+    device: Device = "auto"
     training: Training = Field(default_factory=Training)
 
     @field_validator("label_map")

@@ -10,6 +10,8 @@ from pydantic import Field
 
 import scanner
 
+from ..network_options import Device
+
 if TYPE_CHECKING:
     import torch
 
@@ -44,9 +46,8 @@ class SourceOptions(scanner.Options):
     )
     model: Any = Field(None, description="From Python: a torch module, a function of arrays, or an estimator.")
     http: HttpOptions = Field(default_factory=HttpOptions)
-    device: str = Field(
+    device: Device = Field(
         "auto",
-        pattern=r"^(auto|cpu|cuda(:\d+)?)$",
         description='"cpu", "cuda" or "cuda:1". "auto" leaves a torch module where it is, and otherwise prefers a GPU.',
     )
 
