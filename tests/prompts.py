@@ -9,8 +9,7 @@ from scanner.toolkit.images import as_images
 from scanner_plugins.visual_prompt.loading import load
 from scanner_plugins.visual_prompt.options import PromptOptions
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 QUICK = {"epochs": 2, "optimizer": "adam", "batch_size": 16, "warmup_steps": 0, "precision": "float32"}
 SMALL = {"image_size": 32, "prompt_size": 6, "device": "cpu", "training": QUICK}
 

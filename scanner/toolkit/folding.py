@@ -3,7 +3,6 @@
 import copy
 import functools
 import logging
-import operator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,6 @@ import torch
 from torch import fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from .gpu_layers import Rectified, Widened
 from .layers import use_faster_layers
 
 log = logging.getLogger("scanner")
@@ -35,9 +33,7 @@ class Folded:
         return logits
 
     def to(self, device: torch.device, dtype: torch.dtype) -> Folded:
-        widen = (device.type, dtype) == ("cuda", torch.bfloat16) and Widened.suits(self.stem)
-        parts = (Widened(self.stem) if widen else self.stem, self.rest)
-        stem, rest = (copy.deepcopy(part).to(device, dtype) for part in parts)
+        stem, rest = (copy.deepcopy(part).to(device, dtype) for part in (self.stem, self.rest))
         return Folded(stem, rest)
 
 
@@ -85,9 +81,6 @@ def _rewrite(network: nn.Module) -> Folded:
             if user.kwargs.get("inplace"):
                 user.update_kwarg("inplace", False)
     for node in list(traced.graph.nodes):
-        if node.target in RELU:
-            _absorb_relu(traced, node)
-    for node in list(traced.graph.nodes):
         if node.op == "get_attr" and not node.users:
             traced.graph.erase_node(node)
     rest = fx.GraphModule(traced, traced.graph)  # Keeps only the weights that are still used.
@@ -130,23 +123,6 @@ def _pool_before_relu(traced: fx.GraphModule, node: fx.Node) -> None:
         pool.replace_all_uses_with(node)
         pool.args, node.args = node.args[:1], (pool, *node.args[1:])
         pool.append(node)
-
-
-def _absorb_relu(traced: fx.GraphModule, node: fx.Node) -> None:
-    """Replace a ReLU, the convolution before it and any shortcut that is added between them, by one `Rectified`."""
-    (source,) = node.all_input_nodes
-    terms = source.all_input_nodes if source.target is operator.add else [source]
-    if len(terms) != 1 + (source.target is operator.add) or not _only_user(source):
-        return
-    for term in terms:
-        layer = _module(traced, term)
-        if isinstance(layer, nn.Conv2d) and layer.groups == 1 and isinstance(layer.padding, tuple) and _only_user(term):
-            traced.add_module(node.name, Rectified(layer))
-            node.op, node.target, node.kwargs = "call_module", node.name, {}
-            node.args = (*term.args, *(other for other in terms if other is not term))
-            for replaced in dict.fromkeys([source, term]):
-                traced.graph.erase_node(replaced)
-            return
 
 
 def _only_user(node: fx.Node) -> fx.Node | None:

@@ -14,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from scanner import Array, InputError
+from scanner import InputError
 
 MOST_WORKERS = 8
 """Beyond this, Python's lock is the limit, so each worker gets several threads instead."""
@@ -107,12 +107,6 @@ class Hardware:
             torch.set_num_threads(before)
             if glibc := _glibc():
                 glibc.malloc_trim(0)
-
-
-def upload(array: Array, device: torch.device) -> torch.Tensor:
-    """A plain copy to a GPU would wait for all the work that is queued there."""
-    tensor = torch.tensor(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 def _on_worker(device: torch.device, cores: int, has_bfloat16: bool) -> Hardware:

@@ -7,11 +7,9 @@ import torch
 import torchvision
 from torch import nn
 
-from prompts import needs_gpu
 from scanner import InputError
 from scanner.toolkit.backbones import ALIASES, full_name, load_backbone
 from scanner.toolkit.folding import fold
-from scanner.toolkit.gpu_layers import Rectified, Widened
 
 NETWORKS = {
     "torchvision ResNet": lambda: torchvision.models.resnet18(),
@@ -46,32 +44,6 @@ def test_folding_changes_neither_outputs_nor_gradients(name):
     if name != "ViT":
         assert isinstance(folded.stem, nn.Conv2d)
         assert not any(isinstance(layer, nn.BatchNorm2d) for layer in folded.rest.modules())
-
-
-def test_a_resnets_relus_and_shortcuts_join_their_convolutions():
-    folded = fold(with_statistics(torchvision.models.resnet18()), torch.randn(1, 3, 64, 64))
-    assert sum(isinstance(layer, Rectified) for layer in folded.rest.modules()) == 16
-
-
-@pytest.mark.parametrize(("kernel", "stride", "padding"), [(7, 2, 3), (3, 2, 1), (3, 1, 0), (16, 16, 0), (4, 2, 1)])
-def test_a_widened_stem_answers_as_the_plain_one(kernel, stride, padding):
-    plain, images = nn.Conv2d(3, 8, kernel, stride, padding).requires_grad_(False), torch.randn(2, 3, 33, 48)
-    assert Widened.suits(plain)
-    assert not Widened.suits(nn.Conv2d(3, 8, kernel, stride, kernel))
-    assert torch.allclose(Widened(plain)(images), plain(images), atol=1e-5)
-
-
-@needs_gpu
-@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "BiT-M"])
-def test_a_gpus_kernels_lose_no_more_than_bfloat16_does(name):
-    torch.manual_seed(0)
-    network, images = with_statistics(NETWORKS[name]()).cuda(), torch.randn(8, 3, 64, 64).cuda().requires_grad_()
-    ours = fold(copy.deepcopy(network).cpu(), torch.randn(1, 3, 64, 64)).to(images.device, torch.bfloat16)
-    torch.full([2**28], torch.nan, device="cuda")  # Freed at once. A kernel that read its unwritten output would show.
-    outputs = [network(images), copy.deepcopy(network).bfloat16()(images.bfloat16()), ours(images.bfloat16())]
-    gradients = [torch.autograd.grad(output[:, :5].sum(), images)[0] for output in outputs]
-    for exact, plain, fused in (outputs, gradients):
-        assert (fused - exact).norm() <= 2 * (plain - exact).norm()
 
 
 def test_a_network_that_cannot_be_traced_is_used_as_it_is():

@@ -6,7 +6,6 @@ import torch
 from PIL import Image
 from torchvision import transforms
 
-from prompts import DEVICES
 from scanner import InputError
 from scanner.toolkit.image_files import load_images
 from scanner.toolkit.images import as_images, decode
@@ -47,11 +46,10 @@ def test_normalised_arrays_are_refused():
         as_images(RGB / 128 - 1)
 
 
-@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("shape", [(20, 20), (150, 200), (90, 40)])
-def test_resizing_and_cropping_match_the_published_pillow_pipeline(shape, device):
+def test_resizing_and_cropping_match_the_published_pillow_pipeline(shape):
     image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (*shape, 3), dtype=np.uint8))
     expected = np.asarray(transforms.CenterCrop(56)(transforms.Resize(64)(image)))
     records = load_images([lambda: encoded(image)], str)
-    (ours,) = Pixels(records.inputs, 64, 56, torch.device(device))[np.array([0])].cpu()
+    (ours,) = Pixels(records.inputs, 64, 56, torch.device("cpu"))[np.array([0])]
     assert np.abs(ours.permute(1, 2, 0).numpy() - expected.astype(int)).max() <= 1

@@ -8,7 +8,6 @@ from PIL import Image
 from torch.nn import functional
 
 from scanner import Array, IntArray
-from scanner.toolkit.hardware import upload
 from scanner.toolkit.images import batches
 from scanner.toolkit.pixels import as_tensor
 
@@ -50,7 +49,7 @@ class Inset:
             centre = (self.canvas - 1) / 2
             sources = centre + (np.arange(self.canvas) - centre) / self.zoom - self.margin
             bilinear = (1 - np.abs(sources[:, None] - np.arange(self.side))).clip(min=0)
-            weights = upload(bilinear.astype(np.float32), squares.device)
+            weights = torch.tensor(bilinear, dtype=torch.float32, device=squares.device)
             laid = weights @ squares.float() @ weights.T
         return laid.contiguous(memory_format=torch.channels_last)
 
@@ -71,4 +70,4 @@ class InsetPixels:
             start += len(batch)
 
     def __getitem__(self, rows: IntArray) -> torch.Tensor:
-        return self._inset.lay(self._inset.squash(self._images[upload(rows, self._images.device)]))
+        return self._inset.lay(self._inset.squash(self._images[torch.tensor(rows, device=self._images.device)]))

@@ -12,9 +12,8 @@ import numpy as np
 import torch
 
 from scanner import IntArray
-from scanner.toolkit.hardware import Map, upload
+from scanner.toolkit.hardware import Map
 from scanner.toolkit.pixels import Pixels
-from scanner.toolkit.replaying import Recordings
 
 from .inset import InsetPixels
 from .label_maps import class_logits
@@ -41,7 +40,6 @@ class Passes:
         self._device, self._size = pipeline.hardware.device, pipeline.micro_batch
         self._network = pipeline.backbone.on(self._device, dtype)
         self._exact_stem = pipeline.backbone.on(self._device).stem
-        self._recordings = Recordings() if pipeline.hardware.is_gpu else None
 
     def backward(self, canvases: torch.Tensor, batches: list[IntArray], parallel: Map) -> None:
         """Gives each prompt the gradient of its batch's mean cross-entropy."""
@@ -73,11 +71,8 @@ class Passes:
     def _run(self, pieces: list[Piece], offsets: torch.Tensor) -> list[torch.Tensor]:
         rows, sizes = np.concatenate([piece.rows for piece in pieces]), tuple(len(piece.rows) for piece in pieces)
         owners = np.repeat([piece.owner for piece in pieces], sizes)
-        tensors = (self._pixels[rows], offsets, *upload(np.stack([owners, self._labels[rows]]), self._device))
-        # A large pass gains nothing from being replayed, and its recording would keep as much memory again.
-        if self._recordings and 2 * len(rows) <= self._size:
-            return self._recordings.run(sizes, functools.partial(self._sums, sizes), tensors)
-        return self._sums(sizes, *tensors)
+        indices = torch.tensor(np.stack([owners, self._labels[rows]]), device=self._device)
+        return self._sums(sizes, self._pixels[rows], offsets, *indices)
 
     def _sums(
         self,

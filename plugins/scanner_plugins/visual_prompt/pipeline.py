@@ -11,7 +11,7 @@ import torch
 
 from scanner import Array, Arrays, FloatArray, IntArray
 from scanner.toolkit.backbones import Backbone
-from scanner.toolkit.hardware import Hardware, upload
+from scanner.toolkit.hardware import Hardware
 from scanner.toolkit.pixels import Pixels
 from scanner.toolkit.progress import progress
 
@@ -61,7 +61,7 @@ class Pipeline:
     def canvases(self, prompts: torch.Tensor, places: list[IntArray]) -> torch.Tensor:
         """What [n, 3, cells] prompts add to a normalised image. Adding s before normalising is adding s / std after."""
         if self.inset:
-            prompts = prompts.sigmoid() / upload(np.array(self.std, dtype=np.float32), prompts.device)[:, None]
+            prompts = prompts.sigmoid() / prompts.new_tensor(self.std)[:, None]
         return self.layout.draw(prompts, places)
 
     def offsets(self, canvases: torch.Tensor) -> torch.Tensor:

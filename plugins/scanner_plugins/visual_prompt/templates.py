@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from scanner import IntArray
-from scanner.toolkit.hardware import upload
 
 from .options import PATCHES, Template
 
@@ -51,6 +50,6 @@ class Layout:
 
     def draw(self, prompts: torch.Tensor, places: list[IntArray]) -> torch.Tensor:
         """[n, 3, cells] prompts as [n, 3, size, size] images, zero elsewhere."""
-        index = upload(np.stack(places if self.views > 1 else places[:1]), prompts.device)[:, None].expand_as(prompts)
+        index = torch.tensor(np.stack(places), device=prompts.device)[:, None].expand_as(prompts)
         canvases = prompts.new_zeros(len(prompts), 3, self.image_size**2).scatter(2, index, prompts)
         return canvases.view(-1, 3, self.image_size, self.image_size).contiguous(memory_format=torch.channels_last)
