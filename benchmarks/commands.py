@@ -15,7 +15,6 @@ import time
 from pathlib import Path
 
 SCANNER = str(Path(sys.executable).with_name("scanner"))
-IN_PYTHON = "import scanner; scanner.scan('cifar10.toml', settings={'target.training.epochs': 1}, out='python')"
 
 
 def measure(command, folder):
@@ -37,7 +36,6 @@ def main(data):
         ("report, of the demo", [SCANNER, "report", "scanner-demo"], 3, None, None),
         ("train, 2,000 images, 1 epoch", [SCANNER, "train", *one_epoch, "--out", "p.safetensors"], 1, None, 2),
         ("scan, the same", [SCANNER, "scan", *one_epoch], 1, None, 2),
-        ("scanner.scan, the same", [sys.executable, "-c", IN_PYTHON], 1, None, 2),
     ]
     missed = False
     with tempfile.TemporaryDirectory() as folder:
