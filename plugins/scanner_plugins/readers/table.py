@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
 
 from scanner import InputError, Records, abridge
 from scanner.toolkit.numbers import is_number
@@ -23,6 +24,12 @@ NO_HEADER = (
 
 
 def read(source: Path | pd.DataFrame, options: TableOptions) -> Records:
+    records = _records(source, options)
+    pyarrow.default_memory_pool().release_unused()  # Arrow would keep the cells' memory, which numpy cannot use.
+    return records
+
+
+def _records(source: Path | pd.DataFrame, options: TableOptions) -> Records:
     is_text = isinstance(source, Path) and source.suffix.lower() != ".parquet"
     for_generator = options.window is not None or options.key_length is not None
     if isinstance(source, Path):
