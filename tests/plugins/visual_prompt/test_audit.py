@@ -99,14 +99,15 @@ def test_a_trained_file_scans_as_the_recipe_does_and_a_new_file_of_that_name_ane
     retrain = ("train", prompt_recipe, "--set", "seed=1", "--out", "p.safetensors")
     assert cli(*retrain).exit_code == 2
     assert cli(*retrain, "--overwrite").exit_code == 0
-    second = scanner.Report.model_validate_json(cli(*one_line).stdout)
+    second = scanner.Report.model_validate_json(cli(*one_line, "--probe=membership.loss").stdout)
     assert second.target["sha256"] != first.target["sha256"]
-    assert auc_of(second) != auc_of(first)
+    (earlier,) = (finding for finding in first.results[0].findings if finding.probe == "membership.loss")
+    assert auc_of(second) != earlier.metrics["auc"].value
 
 
 def test_a_killed_training_resumes_and_writes_the_same_file(prompt_recipe, monkeypatch):
     code = "import scanner.cli as c, scanner_plugins.visual_prompt.training as t; t.SECONDS_BETWEEN_SAVES = 0; c.main()"
-    command = [sys.executable, "-c", code, "train", prompt_recipe, "--set", "target.training.epochs=25", "--out"]
+    command = [sys.executable, "-c", code, "train", prompt_recipe, "--set", "target.training.epochs=12", "--out"]
     cache = scanner.cache_folder("models")
     with subprocess.Popen([*command, "killed.safetensors"], stderr=subprocess.DEVNULL) as process:
         while not list(cache.glob("[!.]*.partial.npz")) and process.poll() is None:
@@ -119,7 +120,7 @@ def test_a_killed_training_resumes_and_writes_the_same_file(prompt_recipe, monke
         in subprocess.run([*command, "resumed.safetensors"], capture_output=True, text=True, check=True).stderr
     )
     monkeypatch.setenv("SCANNER_CACHE", "another")
-    scanner.train(prompt_recipe, settings={"target.training.epochs": 25}).save("unbroken.safetensors")
+    scanner.train(prompt_recipe, settings={"target.training.epochs": 12}).save("unbroken.safetensors")
     assert Path("resumed.safetensors").read_bytes() == Path("unbroken.safetensors").read_bytes()
 
 
