@@ -65,6 +65,7 @@ from .contract.errors import (
     InputError as InputError,
     NotApplicableError as NotApplicableError,
     abridge as abridge,
+    refuse_newer as refuse_newer,
     suggest as suggest,
 )
 from .contract.files import (

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from .contract.arrays import Arrays, FloatArray, IntArray
 from .contract.contexts import Answers, Evidence, Losses, Replicas
-from .contract.errors import InputError
+from .contract.errors import InputError, refuse_newer
 from .contract.files import DAMAGED, load_arrays, save_arrays
 from .contract.report import FORMAT, Check, Input, Skipped, Tradeoff
 from .inputs.groups import Membership
@@ -124,8 +124,7 @@ class Observations:
     def load(cls, path: Path) -> Self:
         try:
             arrays = load_arrays(path)
-            if arrays["format"] > FORMAT:
-                raise InputError(f"{path} has format {arrays['format']}, from a newer scanner. Upgrade to read it.")
+            refuse_newer(path, arrays["format"].item(), FORMAT)
             log = Log.model_validate_json(arrays["log"].item())
             evidence = [
                 Evidence(

@@ -76,6 +76,12 @@ def shortage(error: BaseException) -> str | None:
     return shortage(earlier) if earlier else None
 
 
+def refuse_newer(subject: object, version: int, newest: int) -> None:
+    """For anything stored with a format's version."""
+    if version > newest:
+        raise InputError(f"{subject} has format {version}, from a newer scanner. Upgrade to read it.")
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the known word nearest to `word`, or else lists the known ones."""
     by_folded = {name.casefold(): name for name in sorted(known)}

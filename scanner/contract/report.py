@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, InstanceOf
 
 from .contexts import RecordScores
-from .errors import ExitCode, InputError
+from .errors import ExitCode, InputError, refuse_newer
 from .registry import plugins
 from .specs import ReporterSpec
 
@@ -227,8 +227,7 @@ class Tradeoff(Part):
 
 
 def _readable(version: int) -> int:
-    if version > FORMAT:
-        raise InputError(f"the report has format {version}, from a newer scanner. Upgrade to read it.")
+    refuse_newer("the report", version, FORMAT)
     return version
 
 

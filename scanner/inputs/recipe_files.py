@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..contract.errors import InputError
+from ..contract.errors import InputError, refuse_newer
 from ..contract.registry import plugins
 from ..contract.specs import RecipeSpec
 
@@ -51,9 +51,8 @@ def load(path: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
 
 def extended(table: dict[str, Any], folder: Path, children: tuple[Path, ...] = ()) -> dict[str, Any]:
     """`table` over the recipes in its `extends`, the later over the earlier."""
-    if isinstance(version := table.get("format"), int) and version > FORMAT:  # Before its keys could mislead.
-        recipe = children[-1] if children else "the recipe"
-        raise InputError(f"{recipe} has format {version}, from a newer scanner. Upgrade to read it.")
+    if isinstance(version := table.get("format"), int):  # Before its keys could mislead.
+        refuse_newer(children[-1] if children else "the recipe", version, FORMAT)
     entry, whole = table.pop("extends", []), dict[str, Any]()
     for name in entry if isinstance(entry, list) else [entry]:
         if not isinstance(name, str | Path):

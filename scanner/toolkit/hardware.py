@@ -129,6 +129,7 @@ def _glibc() -> ctypes.CDLL | None:
     return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
+@functools.cache  # The setting lasts for the process.
 def keep_freed_memory() -> None:
     """glibc gives each large buffer back to the system, then faults it in again, page by page, for the next batch."""
     trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # From malloc.h.

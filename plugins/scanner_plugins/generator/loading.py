@@ -11,7 +11,7 @@ import safetensors.numpy
 import torch
 
 import scanner
-from scanner import InputError, TargetContext
+from scanner import InputError, TargetContext, refuse_newer
 from scanner.toolkit.checkpoints import is_safetensors
 from scanner.toolkit.hardware import Hardware
 from scanner.toolkit.likely_keys import likely_keys
@@ -118,8 +118,7 @@ def _saved(path: Path, context: TargetContext, options: GeneratorOptions) -> Bui
     try:
         with safetensors.safe_open(path, "numpy") as file:
             saved = json.loads((file.metadata() or {})[METADATA_KEY])
-        if saved["format"] > FORMAT:
-            raise InputError(f"{path} has format {saved['format']}, from a newer scanner. Upgrade to read it.")
+        refuse_newer(path, saved["format"], FORMAT)
         shapes = tuple(saved["key_shape"]), tuple(saved["value_shape"])
         task = Task.of(context.records, _key_shape(context, shapes[0]))
         if shapes != (task.key_shape, task.value_shape):

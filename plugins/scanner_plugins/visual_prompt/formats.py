@@ -10,7 +10,7 @@ import safetensors
 import safetensors.numpy
 import torch
 
-from scanner import Arrays, FloatArray, InputError, abridge
+from scanner import Arrays, FloatArray, InputError, abridge, refuse_newer
 from scanner.toolkit.checkpoints import is_safetensors, load_checkpoint, tensors_of
 
 from . import projects
@@ -63,8 +63,7 @@ def read(path: Path, *, trust_code: bool) -> PromptFile:
 
 
 def _ours(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> PromptFile:
-    if header["format"] > FORMAT:
-        raise InputError(f"{path} has format {header['format']}, from a newer scanner. Upgrade to read it.")
+    refuse_newer(path, header["format"], FORMAT)
     settings, picture = header["settings"], tensors["prompt"].float().numpy()
     if settings["label_map"] == "linear":
         name, head, dimensions = "linear", tensors["linear"].float().numpy(), (2, 2)
